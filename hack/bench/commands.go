@@ -25,6 +25,18 @@ func withRules(fleet testfleet.Fleet) map[string]string {
 	return files
 }
 
+// withBusyRoot gives the root kustomization what most real ones have.
+func withBusyRoot(fleet testfleet.Fleet) map[string]string {
+	files := fleet.Files()
+	files["kustomization.yaml"] += `labels: [{pairs: {environment: production}}]
+images: [{name: lab.local/busybox, newTag: "2"}]
+patches:
+- target: {kind: Deployment}
+  patch: '[{"op": "add", "path": "/spec/revisionHistoryLimit", "value": 3}]'
+`
+	return files
+}
+
 func measureCommands(t *trial) error {
 	fleet, plain, ruled := testfleet.Fleet{Apps: t.size}, t.path("plain"), t.path("ruled")
 	if err := errors.Join(writeTree(plain, fleet.Files()), writeTree(ruled, withRules(fleet))); err != nil {
@@ -51,6 +63,10 @@ func measureCommands(t *trial) error {
 	if t.wants(helperRules) {
 		helped := regexp.MustCompile(`(?m)^rules: .*: `).ReplaceAllString(fiveRules, "${0}_helper & ") + "_helper: {}\n"
 		errs = append(errs, writeTree(ruled, map[string]string{"policy.cue": helped}), t.recordCommand(helperRules, t.repeats, 0, t.binary, "render", ruled))
+	}
+	if t.wants(rootRender) {
+		busy := t.path("busy")
+		errs = append(errs, writeTree(busy, withBusyRoot(fleet)), t.recordCommand(rootRender, t.repeats, 0, t.binary, "render", busy))
 	}
 	return errors.Join(errs...)
 }

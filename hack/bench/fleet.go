@@ -33,8 +33,10 @@ func startFleet(t *trial, layout func(testfleet.Fleet) map[string]string, namesp
 
 func (f *fleetRig) syncFleet() (measurement, error) { return f.firstSync(f.layout(f.fleet)) }
 
+func (f *fleetRig) nextChangedApp() int { return (f.size/2 + f.changes) % f.size }
+
 func (f *fleetRig) changeOne() (measurement, error) {
-	f.fleet = f.fleet.Changed((f.size/2 + f.changes) % f.size)
+	f.fleet = f.fleet.Changed(f.nextChangedApp())
 	f.changes++
 	return f.change(f.layout(f.fleet))
 }
@@ -88,13 +90,17 @@ func measureSplit(t *trial) error {
 	return f.recordSyncAndChanges(split)
 }
 
-func measureChangeUnderRules(t *trial) error {
-	f, err := startFleet(t, withRules)
+func measureChangeUnderRules(t *trial) error { return measureChange(t, withRules, rulesChange) }
+
+func measureChangeUnderRoot(t *trial) error { return measureChange(t, withBusyRoot, rootChange) }
+
+func measureChange(t *trial, layout func(testfleet.Fleet) map[string]string, name string) error {
+	f, err := startFleet(t, layout)
 	if err != nil {
 		return err
 	}
 	f.addSync("fleet", ".")
-	return f.recordSyncAndChanges(rulesChange)
+	return f.recordSyncAndChanges(name)
 }
 
 // idle shortens the interval, so that the period holds several looks at git.

@@ -18,8 +18,12 @@ import (
 
 const parallelApplies = 16
 
+func floorOf(name string) func(*trial) error {
+	return func(t *trial) error { return measureFloor(t, name) }
+}
+
 // measureFloor times what no reconciler can avoid: one apply of each object, and the Deployment controller's answer.
-func measureFloor(t *trial) error {
+func measureFloor(t *trial, name string) error {
 	files := testfleet.Fleet{Apps: t.size, Plain: true}.Files()
 	var namespaces, contents []*unstructured.Unstructured
 	for _, path := range slices.Sorted(maps.Keys(files)) {
@@ -56,7 +60,7 @@ func measureFloor(t *trial) error {
 		}
 		return deployments.await(t.ctx, t.size, func(d *appsv1.Deployment) (bool, error) { return d.Status.ObservedGeneration == d.Generation, nil })
 	}
-	return t.record(firstSync, 1, func() (measurement, error) { return p.cost(applyAndWait) })
+	return t.record(name, 1, func() (measurement, error) { return p.cost(applyAndWait) })
 }
 
 func inParallel[T any](limit int, items []T, work func(T) error) error {

@@ -22,10 +22,10 @@ import (
 )
 
 type options struct {
-	cases, subjects       []string
-	apps                  []int
-	syncs, links, repeats int
-	timeout               time.Duration
+	cases, subjects []string
+	apps, syncs     []int
+	links, repeats  int
+	timeout         time.Duration
 
 	binary, kustomize string
 	controllerFlags   []string
@@ -54,7 +54,7 @@ func parseFlags() (o options, err error) {
 	pflag.StringSliceVar(&o.cases, "cases", allCases(), "what to measure")
 	pflag.StringSliceVar(&o.subjects, "subjects", subjects, "whom to measure; baseline and kustomize are slow, and an empty list only rewrites the table and the chart")
 	pflag.IntSliceVar(&o.apps, "apps", []int{smallApps, largeApps}, "sizes of the fleet")
-	pflag.IntVar(&o.syncs, "syncs", 500, "Syncs in the case "+manySyncs)
+	pflag.IntSliceVar(&o.syncs, "syncs", []int{fewerSyncs, moreSyncs}, "numbers of Syncs in the case "+manySyncs)
 	pflag.IntVar(&o.links, "links", 20, "links in a chain")
 	pflag.IntVar(&o.repeats, "repeats", 5, "how often a short case is measured, for its median")
 	pflag.DurationVar(&o.timeout, "timeout", time.Hour, "longest time on one control plane")
@@ -68,7 +68,7 @@ func parseFlags() (o options, err error) {
 	if pflag.NArg() > 0 {
 		return o, fmt.Errorf("unexpected argument %q", pflag.Arg(0))
 	}
-	if slices.Min(append([]int{o.syncs, o.links, o.repeats}, o.apps...)) < 1 {
+	if slices.Min(slices.Concat(o.syncs, o.apps, []int{o.links, o.repeats})) < 1 {
 		return o, errors.New("--apps, --syncs, --links and --repeats must be positive")
 	}
 	o.binary, err = filepath.Abs(o.binary)

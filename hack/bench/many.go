@@ -28,7 +28,14 @@ func measureManySyncs(t *trial) error {
 	if err := f.record(firstSyncOf(manySyncs), 1, f.syncAndCountGrowth); err != nil {
 		return err
 	}
-	return f.record(manySyncs, t.repeats, f.changeOne)
+	return f.record(manySyncs, t.repeats, f.changeOneOfMany)
+}
+
+// changeOneOfMany ends its time when the changed app's Sync is Ready. It counts the requests until all are.
+func (f *fleetRig) changeOneOfMany() (measurement, error) {
+	f.timedSync = testfleet.Name(f.nextChangedApp())
+	defer func() { f.timedSync = "" }()
+	return f.changeOne()
 }
 
 // pruningSyncs is how many of the Syncs edit a ConfigMap in one commit, and drop it in the next.
@@ -42,7 +49,8 @@ func measureManyPrunes(t *trial) error {
 	for app := range t.size {
 		f.addSync(testfleet.Name(app), testfleet.Name(app))
 	}
-	if _, err := f.firstSync(f.withExtraConfigMaps("first")); err != nil {
+	sync := func() (measurement, error) { return f.firstSync(f.withExtraConfigMaps("first")) }
+	if err := f.record(manyMemory, 1, func() (measurement, error) { return f.withPeakMemory(sync) }); err != nil {
 		return err
 	}
 	record := func(name string, files map[string]string) error {

@@ -26,7 +26,8 @@ var (
 	summedRSS         = quantity{func(m measurement) float64 { return m.RSSMiB }, formatAs("%.0f MiB RSS")}
 	summedPSS         = quantity{func(m measurement) float64 { return m.PSSMiB }, formatAs("%.0f MiB PSS")}
 	goroutinesPerSync = quantity{func(m measurement) float64 { return float64(m.AddedGoroutines) / float64(m.Size) }, formatAs("%.1f goroutines per Sync")}
-	watchesPerSync    = quantity{func(m measurement) float64 { return float64(m.AddedWatches) / float64(m.Size) }, formatAs("%.2f watches per Sync")}
+	requestsPerSync   = quantity{func(m measurement) float64 { return float64(m.Requests) / float64(m.Size) }, formatAs("%.1f requests per Sync")}
+	watchCount        = quantity{func(m measurement) float64 { return float64(m.AddedWatches) }, formatAs("%.0f watches")}
 )
 
 // english groups thousands.

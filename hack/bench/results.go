@@ -52,7 +52,7 @@ type measurement struct {
 
 func (m measurement) String() string {
 	line := fmt.Sprintf("%-24s %-9s %5d", m.Case, m.Subject, m.Size)
-	for _, q := range []quantity{duration, durationPerLink, requestCount, summedRSS, summedPSS, goroutinesPerSync, watchesPerSync} {
+	for _, q := range []quantity{duration, durationPerLink, requestCount, summedRSS, summedPSS, goroutinesPerSync, watchCount} {
 		if value := q.of(m); value != 0 {
 			line += "   " + q.format(value)
 		}

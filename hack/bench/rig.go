@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
 	corev1 "k8s.io/api/core/v1"
+	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -29,6 +29,8 @@ type rig struct {
 	syncs      []*v1alpha1.Sync
 	// revision is the newest commit, as a Sync's status names it.
 	revision string
+	// timedSync, if set, is the Sync whose being Ready ends the time of a delivery.
+	timedSync string
 }
 
 // startRig also creates the given namespaces.
@@ -98,11 +100,34 @@ func (r *rig) deliver(files map[string]string, trigger func() error) (measuremen
 		return measurement{}, err
 	}
 	r.revision = testgit.DefaultBranch + "@sha1:" + commit
-	return r.cost(func() error {
-		if err := trigger(); err != nil {
+	var untilOwn measurement
+	m, err := r.cost(func() (err error) {
+		untilOwn, err = timed(func() error {
+			if err := trigger(); err != nil {
+				return err
+			}
+			return r.awaitTimedSync()
+		})
+		if err != nil {
 			return err
 		}
 		return r.awaitReady(len(r.syncs), "")
+	})
+	if r.timedSync != "" {
+		m.Seconds = untilOwn.Seconds
+	}
+	return m, err
+}
+
+func (r *rig) awaitTimedSync() error {
+	if r.timedSync == "" {
+		return nil
+	}
+	return r.observer.await(r.controller.alive, 1, func(sync *v1alpha1.Sync) (bool, error) {
+		if sync.Name != r.timedSync {
+			return false, nil
+		}
+		return r.isReady(sync)
 	})
 }
 
@@ -149,10 +174,17 @@ func (r *rig) patch(target client.Object, mergePatch string) error {
 // awaitReady waits until so many Syncs are Ready at the newest commit, and have handled the request, if one is given.
 func (r *rig) awaitReady(count int, request string) error {
 	return r.observer.await(r.controller.alive, count, func(sync *v1alpha1.Sync) (bool, error) {
-		if conditions.IsStalled(sync) {
-			return false, fmt.Errorf("the Sync %s is stalled: %s", sync.Name, conditions.GetMessage(sync, meta.StalledCondition))
-		}
-		current := sync.Status.ObservedGeneration == sync.Generation && sync.Status.LastAppliedRevision == r.revision
-		return current && conditions.IsReady(sync) && (request == "" || sync.Status.LastHandledReconcileAt == request), nil
+		isReady, err := r.isReady(sync)
+		return isReady && (request == "" || sync.Status.LastHandledReconcileAt == request), err
 	})
+}
+
+// isReady reports whether a Sync is Ready at the newest commit. A stalled Sync is an error.
+func (r *rig) isReady(sync *v1alpha1.Sync) (bool, error) {
+	condition := apimeta.FindStatusCondition(sync.Status.Conditions, meta.StalledCondition)
+	if condition != nil {
+		return false, fmt.Errorf("the Sync %s is stalled: %s", sync.Name, condition.Message)
+	}
+	isCurrent := sync.Status.ObservedGeneration == sync.Generation && sync.Status.LastAppliedRevision == r.revision
+	return isCurrent && apimeta.IsStatusConditionTrue(sync.Status.Conditions, meta.ReadyCondition), nil
 }

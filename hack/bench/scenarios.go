@@ -32,6 +32,10 @@ const (
 	manySyncs      = "many"
 	manyEdits      = "many-edit"
 	manyPrunes     = "many-prune"
+	manyMemory     = "many-memory"
+	rootRender     = "root-render"
+	rootChange     = "root-change"
+	fetchMemory    = "fetch-memory"
 )
 
 // firstSyncOf names the first sync that precedes a case's changes.
@@ -52,19 +56,23 @@ type scenario struct {
 
 func byApps(o options) []int  { return o.apps }
 func byLinks(o options) []int { return []int{o.links} }
-func bySyncs(o options) []int { return []int{o.syncs} }
+func bySyncs(o options) []int { return o.syncs }
+func byTenants(options) []int { return []int{fetchingTenants} }
 
 var scenarios = []scenario{
 	{ours, []string{firstSync, oneChange, idle, requestedPass, drift, restart}, byApps, measureFleet},
-	{floor, []string{firstSync}, byApps, measureFloor},
+	{floor, []string{firstSync}, byApps, floorOf(firstSync)},
 	{ours, []string{peakMemory}, byApps, measureMemory},
 	{ours, []string{split}, byApps, measureSplit},
 	{ours, []string{afterChain}, byLinks, measureAfterChain},
 	{ours, []string{dependsOnChain}, byLinks, measureDependsOnChain},
-	{ours, []string{coldRender, coldDiff, rulesRender, helperRules}, byApps, measureCommands},
+	{ours, []string{coldRender, coldDiff, rulesRender, helperRules, rootRender}, byApps, measureCommands},
 	{ours, []string{rulesChange}, byApps, measureChangeUnderRules},
 	{ours, []string{manySyncs}, bySyncs, measureManySyncs},
-	{ours, []string{manyEdits, manyPrunes}, bySyncs, measureManyPrunes},
+	{floor, []string{manySyncs}, bySyncs, floorOf(firstSyncOf(manySyncs))},
+	{ours, []string{manyMemory, manyEdits, manyPrunes}, bySyncs, measureManyPrunes},
+	{ours, []string{rootChange}, byApps, measureChangeUnderRoot},
+	{ours, []string{fetchMemory}, byTenants, measureFetchMemory},
 	{baseline, []string{firstSync, oneChange}, byApps, measureBaseline},
 	{baseline, []string{split}, byApps, measureSplitBaseline},
 	{kustomize, []string{coldRender, coldDiff}, byApps, measureKustomize},

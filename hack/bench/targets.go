@@ -8,6 +8,12 @@ const (
 	largeApps = 2500
 )
 
+// The numbers of Syncs that the targets speak of.
+const (
+	fewerSyncs = 250
+	moreSyncs  = 1000
+)
+
 // target is a row of the table, at each size that was measured. Without a limit or a factor, the figure is only reported.
 type target struct {
 	name     string
@@ -45,17 +51,22 @@ var targets = []target{
 	{name: rulesRender, text: "within 2 × ours without them", quantity: duration, reference: key{Case: coldRender, Subject: ours}, factor: 2},
 	{name: helperRules, text: "within 2 × ours without them", quantity: duration, reference: key{Case: coldRender, Subject: ours}, factor: 2},
 	{name: rulesChange, quantity: duration, reference: key{Case: oneChange, Subject: ours}},
+	{name: rootRender, text: "within 15 × ours at 1,010", quantity: duration, reference: key{Subject: ours, Size: smallApps}, factor: 15, judgedAt: largeApps},
+	{name: rootChange, text: "within 2 × ours with a plain root", quantity: duration, reference: key{Case: oneChange, Subject: ours}, factor: 2},
 	{name: peakMemory, text: "at most 200 MiB", quantity: summedPSS, limit: new(200.0), onlyAt: smallApps},
 	{name: peakMemory, text: "at most 400 MiB", quantity: summedPSS, limit: new(400.0), onlyAt: largeApps},
 	{name: peakMemory, quantity: summedRSS},
-	{name: firstSyncOf(manySyncs), quantity: duration},
-	{name: firstSyncOf(manySyncs), quantity: requestCount},
+	{name: firstSyncOf(manySyncs), text: "within 2 × the floor", quantity: duration, reference: key{Subject: floor}, factor: 2},
+	{name: firstSyncOf(manySyncs), text: "at most 15 requests per Sync", quantity: requestsPerSync, limit: new(15.0)},
 	{name: firstSyncOf(manySyncs), quantity: goroutinesPerSync},
-	{name: firstSyncOf(manySyncs), quantity: watchesPerSync},
-	{name: manySyncs, quantity: duration},
+	{name: firstSyncOf(manySyncs), quantity: watchCount},
+	{name: manySyncs, text: "within 2 × ours with one Sync", quantity: duration, reference: key{oneChange, ours, smallApps}, factor: 2},
 	{name: manySyncs, quantity: requestCount},
+	{name: manyMemory, text: "at most 200 MiB", quantity: summedPSS, limit: new(200.0), onlyAt: fewerSyncs},
+	{name: manyMemory, text: "at most 400 MiB", quantity: summedPSS, limit: new(400.0), onlyAt: moreSyncs},
 	{name: manyPrunes, text: "within 2 × a commit that edits them", quantity: duration, reference: key{Case: manyEdits, Subject: ours}, factor: 2},
 	{name: manyPrunes, text: "within 2 × a commit that edits them", quantity: summedPSS, reference: key{Case: manyEdits, Subject: ours}, factor: 2},
+	{name: fetchMemory, quantity: summedPSS},
 }
 
 var fleetTitles = map[string]string{
@@ -73,6 +84,8 @@ var fleetTitles = map[string]string{
 	helperRules:        "Cold render, five rules with a helper",
 	rulesChange:        "One change, five rules",
 	peakMemory:         "Peak memory",
+	rootRender:         "Cold render, a root with transformers",
+	rootChange:         "One change, a root with transformers",
 }
 
 var otherTitles = map[string]string{
@@ -80,6 +93,8 @@ var otherTitles = map[string]string{
 	dependsOnChain:         "Chain of %d `dependsOn` edges",
 	firstSyncOf(manySyncs): "First sync, %d Syncs",
 	manySyncs:              "One change, %d Syncs",
+	manyMemory:             "Peak memory, %d Syncs",
+	fetchMemory:            "Peak memory, %d fetches of a history with a 120 MiB file",
 	manyEdits:              "25 of %d Syncs edit an object",
 	manyPrunes:             "25 of %d Syncs prune an object",
 }

@@ -11,7 +11,6 @@ import (
 	"github.com/go-logr/logr"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
-	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/wake"
@@ -31,6 +30,8 @@ type instance struct {
 	wakes  wake.Signal
 	stop   context.CancelFunc
 	ended  chan struct{}
+	// endTurn lets the next queued loop start.
+	endTurn func()
 	// objectsHandled says that the objects have been pruned or orphaned, so a missing record is one that we deleted.
 	objectsHandled bool
 
@@ -46,6 +47,8 @@ type loopProgress struct {
 	report *reconcile.Report
 	// failure is why the loop is not running.
 	failure error
+	// isQueued says that the loop waits for its turn to start.
+	isQueued bool
 	// busySince is when the loop started, or last stopped being settled.
 	busySince time.Time
 	// finished says that a deleted Sync's record is gone.
@@ -68,7 +71,7 @@ func (r *reconciler) startInstance(
 		stop:      stop,
 		ended:     make(chan struct{}),
 		sourceErr: sourceErr,
-		progress:  loopProgress{busySince: time.Now()},
+		progress:  loopProgress{busySince: time.Now(), isQueued: true},
 	}
 	options, err := in.loopOptions()
 	r.mu.Lock()
@@ -131,17 +134,16 @@ func (in *instance) loopOptions() (reconcile.Options, error) {
 	if err != nil {
 		return options, err
 	}
-	options.Target, err = kube.NewClient(config)
+	options.Target, err = r.clients.For(t.options.Identity(), config)
 	if err != nil {
 		return options, err
 	}
-	options.Target.ShareWatches(r.sharedWatches, t.options.Identity())
 	if t.job != jobEnforce {
 		return options, nil
 	}
 	options.Source = guardedSource{in}
 	if t.options.SourceConfig != nil {
-		in.source, err = r.Sources.Subscribe(t.options.SourceConfig, t.options.Interval, in.sourceChanged)
+		in.source, err = r.Sources.Subscribe(t.options.SourceConfig, t.options.Interval, in.handleSourceChange)
 	}
 	return options, asSourceError(err)
 }
@@ -163,9 +165,17 @@ func (in *instance) renderEnvironment() inputs.Environment {
 
 // run restarts the loop with backoff, until ctx ends or the Sync's deletion has finished.
 func (in *instance) run(ctx context.Context, options reconcile.Options) {
+	options.QueuedAt = time.Now()
+	in.endTurn = in.r.turns.await(ctx, in.key.Namespace)
+	in.updateProgress(func(progress *loopProgress) {
+		progress.isQueued = false
+		progress.busySince = time.Now()
+	})
 	for failures := 1; ctx.Err() == nil; failures++ {
 		began := time.Now()
 		finished, err := in.runOnce(ctx, options)
+		in.endTurn()
+		options.QueuedAt = time.Time{}
 		if ctx.Err() != nil {
 			return
 		}
@@ -217,6 +227,9 @@ func (in *instance) requestReconcile(requestedAt string) {
 	defer in.mu.Unlock()
 	if requestedAt != in.triggers.RequestedAt && requestedAt != "" {
 		in.Refresh(requestedAt)
+		if in.source != nil && in.sourceErr == nil {
+			in.source.Prefetch() // a push is announced to one Sync for all that share its source
+		}
 		in.triggers.RequestedAt = requestedAt
 		in.wakes.Raise()
 	}
@@ -246,6 +259,7 @@ func (in *instance) Refresh(token string) {
 // getAndWatch returns a cached Sync or nil, and wakes the loop at the next change of that Sync.
 func (in *instance) getAndWatch(key object.Owner) *v1alpha1.Sync {
 	in.r.waiters.add(key, in.wakes)
+	in.r.deferred.hurry(key)
 	return in.r.cachedSync(key)
 }
 
@@ -286,7 +300,12 @@ func (in *instance) MayBlockPrune(other object.Owner) bool {
 	return other.Namespace == in.key.Namespace || other.Namespace == in.r.Namespace
 }
 
+func (in *instance) MaySaveProgress() bool { return in.r.progressSaves.Allow() }
+
 func (in *instance) Report(report reconcile.Report) {
+	if report.Settled {
+		in.endTurn()
+	}
 	in.r.metrics.observe(in.key, report, time.Now())
 	in.updateProgress(func(progress *loopProgress) {
 		if progress.report != nil && progress.report.Settled {

@@ -76,7 +76,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	if _, served := home.Catalog().Find(v1alpha1.GroupVersion.WithKind(v1alpha1.Kind)); !served {
 		return fmt.Errorf("the cluster has no Sync resource: run `%s install --crds-only`", controllerName)
 	}
-	r := &reconciler{Options: options, config: config, home: home}
+	r := &reconciler{Options: options, config: config}
 	var lock resourcelock.Interface
 	if options.LeaderElection {
 		if err := home.EnsureNamespace(ctx, options.Namespace); err != nil {

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
@@ -11,10 +10,9 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"k8s.io/apimachinery/pkg/api/equality"
+	"golang.org/x/time/rate"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/resourceversion"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -25,32 +23,30 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
-	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
-const (
-	// statusWriteInterval is the least time between status writes while a loop is busy.
-	// Of work that ends sooner, the status shows only the result.
-	statusWriteInterval = time.Second
-	// recheckAfter is how often a configuration error is checked again, since its fix may cause no event that we watch.
-	recheckAfter = 10 * time.Second
-)
+// recheckAfter is how often a configuration error is checked again, since its fix may cause no event that we watch.
+const recheckAfter = 10 * time.Second
 
 // reconciler starts and stops one loop for each Sync, and writes the loops' reports to the Syncs' status.
 type reconciler struct {
 	Options
-	config        *rest.Config
-	home          *kube.Client
-	parentLease   *kube.ParentLease
-	syncs         client.Client
-	queue         workQueue
-	watches       *kube.NamedWatches
-	sharedWatches *kube.SharedWatches
-	neighbors     *neighbors.Shared
-	waiters       syncWaiters
-	events        *eventSender
-	metrics       *metrics
+	config      *rest.Config
+	home        *kube.Client
+	parentLease *kube.ParentLease
+	syncs       client.Client
+	queue       workQueue
+	watches     *kube.NamedWatches
+	clients     *kube.Clients
+	neighbors   *neighbors.Shared
+	waiters     syncWaiters
+	turns       startTurns
+	deferred    deferredWakes
+	// progressStatuses and progressSaves ration the writes of progress, to the status and to the record.
+	progressStatuses, progressSaves *rate.Limiter
+	events                          *eventSender
+	metrics                         *metrics
 	// listCount counts how often the cache has asked for a list of the Syncs.
 	listCount atomic.Int64
 
@@ -219,40 +215,6 @@ func (r *reconciler) replaceLoop(entry *syncEntry, sync *v1alpha1.Sync, t task, 
 	return nil
 }
 
-// publish writes a loop's progress to its Sync. It returns when to requeue, or 0 for never.
-func (r *reconciler) publish(
-	ctx context.Context, entry *syncEntry, sync *v1alpha1.Sync, progress loopProgress,
-) (time.Duration, error) {
-	report := progress.report
-	isUrgent := report != nil && (report.Settled || hasJustLostQuorum(sync, report))
-	delay := max(
-		time.Until(progress.busySince.Add(statusWriteInterval)),
-		time.Until(entry.writtenAt.Add(statusWriteInterval)),
-	)
-	switch {
-	case progress.finished:
-		return 0, r.finishDeletion(ctx, entry, sync, progress.recordLost)
-	case progress.failure != nil:
-		next := stalledStatus(sync, v1alpha1.ReasonStepFailed, progress.failure)
-		return 0, r.writeStatus(ctx, entry, sync, next, true)
-	case !isUrgent && delay > 0:
-		return delay, nil
-	case report != nil:
-		now := time.Now()
-		next := reportedStatus(sync, *report, now)
-		mayAnnounce := !report.NoOpRevision || !isReady(sync)
-		return untilMessageChanges(next, now), r.writeStatus(ctx, entry, sync, next, mayAnnounce)
-	case sync.Status.ObservedGeneration != sync.Generation:
-		return 0, r.writeStatus(ctx, entry, sync, startingStatus(sync), true)
-	}
-	return 0, nil
-}
-
-// hasJustLostQuorum reports whether a report has a lost quorum, and the Sync's status does not say so yet.
-func hasJustLostQuorum(sync *v1alpha1.Sync, report *reconcile.Report) bool {
-	return len(report.Status.LostQuorums()) > 0 && eventStateOf(sync.Status).reason != v1alpha1.ReasonQuorumLost
-}
-
 // finishDeletion removes the finalizer of a deleted Sync. It warns if objects remain because the record was lost.
 func (r *reconciler) finishDeletion(ctx context.Context, entry *syncEntry, sync *v1alpha1.Sync, recordLost bool) error {
 	shouldWarn := recordLost && mayHaveApplied(sync.Status) && controllerutil.ContainsFinalizer(sync, v1alpha1.Finalizer)
@@ -267,50 +229,6 @@ func (r *reconciler) finishDeletion(ctx context.Context, entry *syncEntry, sync 
 
 func mayHaveApplied(current v1alpha1.SyncStatus) bool {
 	return current.Revision != "" || current.LastAppliedRevision != ""
-}
-
-// writeStatus is the only writer of a Sync's status. It writes only a change, and sends an event only for a change
-// of state. Unless mayAnnounce is set, that must be a change of the Ready condition's reason.
-func (r *reconciler) writeStatus(
-	ctx context.Context, entry *syncEntry, sync *v1alpha1.Sync, next v1alpha1.SyncStatus, mayAnnounce bool,
-) error {
-	r.metrics.setReady(ownerOf(sync), next)
-	if equality.Semantic.DeepEqual(sync.Status, next) {
-		return nil
-	}
-	written, err := r.patchStatus(ctx, sync, next)
-	if err != nil {
-		return err
-	}
-	entry.written = written
-	entry.writtenAt = time.Now()
-	entry.listCountAtWrite = r.listCount.Load()
-
-	before, after := eventStateOf(sync.Status), eventStateOf(next)
-	isAnnounced := mayAnnounce || before.reason != after.reason
-	if isAnnounced && after.needsEventAfter(before) {
-		r.events.send(written, stateChangedEvent(written))
-	}
-	return nil
-}
-
-// patchStatus replaces the status, unless the Sync has been recreated. It returns the Sync as it was written.
-func (r *reconciler) patchStatus(
-	ctx context.Context, sync *v1alpha1.Sync, next v1alpha1.SyncStatus,
-) (*v1alpha1.Sync, error) {
-	data, err := json.Marshal(next)
-	if err != nil {
-		return nil, fmt.Errorf("encoding the status: %w", err)
-	}
-	const format = `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`
-	patch := fmt.Appendf(nil, format, sync.UID, data)
-	written := &v1alpha1.Sync{}
-	written.Namespace, written.Name = sync.Namespace, sync.Name
-	if err := r.syncs.Status().Patch(ctx, written, client.RawPatch(types.JSONPatchType, patch)); err != nil {
-		return nil, fmt.Errorf("writing the status: %w", err)
-	}
-	written.ManagedFields = nil
-	return written, nil
 }
 
 // setFinalizer adds or removes our finalizer, depending on change. It writes the Sync only if that changes it.

@@ -39,8 +39,15 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) (err error)
 	r.waiters.bySync = map[object.Owner]map[wake.Signal]bool{}
 	r.loopCtx, r.cancelLoops = context.WithCancel(context.WithoutCancel(ctx))
 	r.watches = kube.NewNamedWatches(r.loopCtx)
-	r.sharedWatches = kube.NewSharedWatches(r.loopCtx, r.runs)
-	r.home.ShareWatches(r.sharedWatches, kube.Identity{})
+	r.progressStatuses, r.progressSaves = newProgressLimiter(), newProgressLimiter()
+	r.clients = kube.NewClients(r.loopCtx, r.runs)
+	r.home, err = r.clients.For(kube.Identity{}, r.config)
+	if err != nil {
+		return err
+	}
+	if err := r.home.Discover(ctx); err != nil {
+		return err
+	}
 	r.neighbors = neighbors.NewShared()
 	r.events, err = newEventSender(mgr, r.home, r.EventsAddr, r.Log)
 	if err != nil {

@@ -60,11 +60,14 @@ func setConditions(
 
 func isReady(sync *v1alpha1.Sync) bool { return conditions.IsReady(sync) }
 
-func startingStatus(sync *v1alpha1.Sync) v1alpha1.SyncStatus {
+func startingStatus(sync *v1alpha1.Sync, isQueued bool) v1alpha1.SyncStatus {
+	message := "starting"
+	if isQueued {
+		message = "waiting for its turn to start: other Syncs of this namespace are starting"
+	}
 	next := resetStatus(sync)
 	next.Status.ReleasedRevision = ""
-	return setConditions(next, metav1.ConditionUnknown, meta.ReconcilingCondition,
-		v1alpha1.ReasonProgressing, "starting")
+	return setConditions(next, metav1.ConditionUnknown, meta.ReconcilingCondition, v1alpha1.ReasonProgressing, message)
 }
 
 func stalledStatus(sync *v1alpha1.Sync, reason string, err error) v1alpha1.SyncStatus {

@@ -25,6 +25,18 @@ func (w *syncWaiters) add(key object.Owner, signal wake.Signal) {
 	w.bySync[key][signal] = true
 }
 
+// hasOther reports whether any signal but the given one is registered for a Sync.
+func (w *syncWaiters) hasOther(key object.Owner, own wake.Signal) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for signal := range w.bySync[key] {
+		if signal != own {
+			return true
+		}
+	}
+	return false
+}
+
 func (w *syncWaiters) wake(changed object.Owner) {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -44,16 +45,25 @@ var catalogs intern.Table[*Catalog]
 func (c *Client) Catalog() *Catalog { return c.catalog.Load() }
 
 // Discover asks the server what it serves. A group whose backend is down is no error.
-func (c *Client) Discover(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
+func (c *Client) Discover(ctx context.Context) error { return c.DiscoverSince(ctx, time.Now()) }
+
+// DiscoverSince is like Discover, but may take the answer that another client of this identity got after a given time.
+func (c *Client) DiscoverSince(ctx context.Context, since time.Time) error {
+	catalog, err := c.discoveries.get(ctx, since, c.readCatalog)
+	if err != nil {
+		return fmt.Errorf("asking the API server what it serves: %w", err)
+	}
+	c.catalog.Store(catalog)
+	return nil
+}
+
+func (c *Client) readCatalog(ctx context.Context) (*Catalog, error) {
 	groups, lists, err := c.discovery.ServerGroupsAndResourcesWithContext(ctx)
 	failed, partial := discovery.GroupDiscoveryFailedErrorGroups(err)
 	if err != nil && !partial {
-		return fmt.Errorf("asking the API server what it serves: %w", err)
+		return nil, err
 	}
-	c.catalog.Store(catalogs.Share(newCatalog(groups, lists, failed)))
-	return nil
+	return catalogs.Share(newCatalog(groups, lists, failed)), nil
 }
 
 func newCatalog(
@@ -139,13 +149,11 @@ func (c *Catalog) APIVersions() []string {
 
 // Version returns the API server's Kubernetes version.
 func (c *Client) Version(ctx context.Context) (string, error) {
-	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
-	defer cancel()
-	version, err := c.discovery.ServerVersionWithContext(ctx)
+	served, err := c.versions.get(ctx, time.Now(), c.discovery.ServerVersionWithContext)
 	if err != nil {
 		return "", fmt.Errorf("asking the API server for its version: %w", err)
 	}
-	return version.GitVersion, nil
+	return served.GitVersion, nil
 }
 
 // UnavailableGroups lists the groups that did not answer.

@@ -13,6 +13,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
@@ -25,20 +26,46 @@ const RequestTimeout = 40 * time.Second
 
 // Client acts on one cluster as one identity.
 type Client struct {
+	*connection
+	// catalog is not shared, so that it changes only when the client's owner asks for that.
+	catalog atomic.Pointer[Catalog]
+}
+
+// connection is what the clients of one identity may share.
+type connection struct {
 	Dynamic  dynamic.Interface
 	Metadata metadata.Interface
 	Typed    kubernetes.Interface
 
 	config    *rest.Config // for tunnels, which cannot share the clients' connections
 	discovery *discovery.DiscoveryClient
-	catalog   atomic.Pointer[Catalog]
-	// sharedWatches is nil unless ShareWatches has been called.
-	sharedWatches *SharedWatches
-	identity      Identity
+	identity  Identity
+	// watches is nil unless the connection comes from Clients.
+	watches *sharedWatches
+
+	discoveries sharedRead[*Catalog]
+	versions    sharedRead[*version.Info]
+	names       nameListings
 }
+
+func (c *connection) isShared() bool { return c.watches != nil }
 
 // NewClient returns a Client for a cluster. It makes no request.
 func NewClient(config *rest.Config) (*Client, error) {
+	own, err := connect(config)
+	if err != nil {
+		return nil, err
+	}
+	return newClientOn(own), nil
+}
+
+func newClientOn(shared *connection) *Client {
+	client := &Client{connection: shared}
+	client.catalog.Store(&Catalog{})
+	return client
+}
+
+func connect(config *rest.Config) (*connection, error) {
 	config = rest.CopyConfig(config)
 	config.QPS = -1 // the reconciler bounds its own concurrency, and the server has priority and fairness
 	config.UserAgent = "gitops-ops"
@@ -50,14 +77,13 @@ func NewClient(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("connecting to the cluster: %w", err)
 	}
-	client := Client{config: config}
+	c := &connection{config: config}
 	var errs [4]error
-	client.Dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
-	client.Metadata, errs[1] = metadata.NewForConfigAndClient(config, httpClient)
-	client.Typed, errs[2] = kubernetes.NewForConfigAndClient(config, httpClient)
-	client.discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
-	client.catalog.Store(&Catalog{})
-	return &client, errors.Join(errs[:]...)
+	c.Dynamic, errs[0] = dynamic.NewForConfigAndClient(config, httpClient)
+	c.Metadata, errs[1] = metadata.NewForConfigAndClient(config, httpClient)
+	c.Typed, errs[2] = kubernetes.NewForConfigAndClient(config, httpClient)
+	c.discovery, errs[3] = discovery.NewDiscoveryClientForConfigAndClient(config, httpClient)
+	return c, errors.Join(errs[:]...)
 }
 
 // EnsureNamespace creates a namespace if it is missing. If we may not read the namespace, it does nothing, and a later

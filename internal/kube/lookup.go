@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -64,6 +65,14 @@ func (c *Client) EachMetadata(
 // Existing returns the live objects of those manifests that exist already. It skips kinds that are not served, or that
 // we may not read: the steps that apply those objects report the problem.
 func (c *Client) Existing(ctx context.Context, manifests []object.Object) (map[object.ID]object.Object, error) {
+	return c.ExistingSince(ctx, manifests, time.Now())
+}
+
+// ExistingSince is like Existing, but may miss an object that was created after a given time, within the last few
+// seconds. Several syncs can then share their requests.
+func (c *Client) ExistingSince(
+	ctx context.Context, manifests []object.Object, since time.Time,
+) (map[object.ID]object.Object, error) {
 	byKind := map[schema.GroupVersionKind][]object.ID{}
 	for _, manifest := range manifests {
 		byKind[manifest.GroupVersionKind()] = append(byKind[manifest.GroupVersionKind()], manifest.ID())
@@ -76,6 +85,9 @@ func (c *Client) Existing(ctx context.Context, manifests []object.Object) (map[o
 		resource, served := c.Catalog().Find(kind)
 		if !served {
 			continue
+		}
+		if len(ids) <= maxGetsWithoutList && c.isShared() {
+			ids = c.filterBySharedListing(ctx, resource, ids, since)
 		}
 		for _, id := range c.filterByListing(ctx, resource, ids) {
 			requests.Go(func() error {

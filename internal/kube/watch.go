@@ -52,8 +52,8 @@ type Watch struct {
 // Watch starts a watch that lasts until Stop or the end of ctx.
 // onChange must not block, and may be called from several goroutines at once.
 func (c *Client) Watch(ctx context.Context, query Query, onChange func()) *Watch {
-	if query.SyncLabel != "" && c.sharedWatches != nil {
-		return c.sharedWatches.watch(ctx, c, query, onChange)
+	if query.SyncLabel != "" && c.isShared() {
+		return c.watches.watch(ctx, c, query, onChange)
 	}
 	if query.SyncLabel != "" {
 		query.Labels += "," + query.SyncLabel + "=" + query.Sync.Name

@@ -12,9 +12,9 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
-// SharedWatches lets the syncs of one namespace and one identity share a stream from the server for each kind.
+// sharedWatches lets the syncs of one namespace and one identity share a stream from the server for each kind.
 // Each sync's Watch shows only that sync's objects. It is safe for concurrent use.
-type SharedWatches struct {
+type sharedWatches struct {
 	ctx     context.Context
 	expects func(object.Owner) bool
 
@@ -36,19 +36,7 @@ type Identity struct {
 	ServiceAccount types.NamespacedName
 }
 
-// NewSharedWatches returns watches that end with ctx. They keep only the objects of the syncs that they expect.
-// expects must not block.
-func NewSharedWatches(ctx context.Context, expects func(object.Owner) bool) *SharedWatches {
-	return &SharedWatches{ctx: ctx, expects: expects, mirrors: map[mirrorKey]*mirror{}}
-}
-
-// ShareWatches makes the client share its watches with the other clients of its identity. Call it before Watch.
-func (c *Client) ShareWatches(shared *SharedWatches, identity Identity) {
-	c.sharedWatches = shared
-	c.identity = identity
-}
-
-func (s *SharedWatches) watch(ctx context.Context, c *Client, query Query, onChange func()) *Watch {
+func (s *sharedWatches) watch(ctx context.Context, c *Client, query Query, onChange func()) *Watch {
 	name := query.Sync.Name
 	query.Sync.Name = ""
 	query.Name = ""
@@ -70,7 +58,7 @@ func (s *SharedWatches) watch(ctx context.Context, c *Client, query Query, onCha
 	return w
 }
 
-func (s *SharedWatches) leave(key mirrorKey, w *Watch) {
+func (s *sharedWatches) leave(key mirrorKey, w *Watch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	remaining := w.mirror.removeWatch(w)

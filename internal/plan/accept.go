@@ -33,6 +33,9 @@ func (r Record) Accept(revision Accepted, result policydata.Result, key object.K
 	maps.DeleteFunc(next.Trust, func(name string, _ trust.DomainRecord) bool {
 		return !slices.ContainsFunc(result.Settings.Trust, func(dom policydata.Domain) bool { return dom.Name == name })
 	})
+	if !slices.ContainsFunc(result.Decisions, waitsForOutside) {
+		next.Accepted.Settings.OutsideHealth = nil // it would be most of a small sync's record
+	}
 	for _, decision := range result.Decisions {
 		id := decision.Object.ID()
 		old := r.Entries[id]
@@ -50,6 +53,10 @@ func (r Record) Accept(revision Accepted, result policydata.Result, key object.K
 	}
 	next.addDeparted(r, result)
 	return next
+}
+
+func waitsForOutside(decision policydata.Decision) bool {
+	return slices.ContainsFunc(decision.After, func(edge policydata.Edge) bool { return edge.Outside })
 }
 
 // stringDataAsData rewrites paths under a Secret's stringData to data, where the server stores the values.

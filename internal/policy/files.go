@@ -55,15 +55,12 @@ func dirsFromRoot(dir string) []string {
 func (f folder) policyFiles() (paths []string, problems object.Problems) {
 	otherPackages := map[string][]string{}
 	for _, dir := range f.dirs {
-		entries, err := fs.ReadDir(f.files.FS, dir)
+		entries, err := cueload.ListFiles(f.files.FS, dir)
 		if err != nil {
 			return nil, append(problems, f.unreadableProblem(dir, err))
 		}
 		for _, entry := range entries {
 			name := path.Join(dir, entry.Name())
-			if entry.IsDir() {
-				continue
-			}
 			if !cueload.IsSource(name) {
 				problems = append(problems, f.checkSkippedFile(name)...)
 				continue

@@ -59,7 +59,7 @@ func (l *loader) loadLayer(name policydata.Layer, from folder) *layer {
 		schema:       l.schema,
 		builtInNames: l.builtInNames,
 		outline:      outline,
-		views:        viewsOf(source.Instance.Files),
+		views:        viewsOf(source.Instance),
 		text:         indexText(files),
 	}
 	forceHelperEvaluation(files)

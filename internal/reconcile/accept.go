@@ -141,7 +141,7 @@ func (l *loop) judge(ctx context.Context, resolved revision.Resolved) (revision.
 		l.uncachedSecrets(resolved),
 		l.unwrittenSecrets(resolved),
 	)
-	live, err := l.Target.Existing(ctx, unknown)
+	live, err := l.Target.ExistingSince(ctx, unknown, l.readsSince())
 	if err != nil {
 		return revision.Judgement{}, err
 	}

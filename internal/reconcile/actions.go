@@ -19,7 +19,7 @@ const drainTimeout = 2 * time.Second
 type actionRunner struct {
 	queue     []plan.Action
 	running   int
-	results   chan plan.Result
+	results   chan *plan.Result
 	neighbors *neighbors.Finder
 	// cascades finds what a deletion would destroy. It is only valid for the plan in cascadesFor.
 	cascades    *cascade.Inspector
@@ -72,16 +72,16 @@ func (l *loop) startAction(workCtx context.Context, sealed plan.Action) {
 			result = worker.Perform(workCtx, unsealed)
 		}
 		result.Action = sealed // the result goes into the record, which must hold no secret value
-		l.actions.results <- result
+		l.actions.results <- &result
 	}()
 }
 
-func (l *loop) handleActionResult(result plan.Result) {
+func (l *loop) handleActionResult(result *plan.Result) {
 	l.actions.running--
 	if result.Live != nil {
 		l.observer.RecordWrite(result.Live, result.AnsweredAt)
 	}
-	entry := l.attempts.Finish(result, l.state.Record, l.Clock.Now())
+	entry := l.attempts.Finish(*result, l.state.Record, l.Clock.Now())
 	if entry != nil {
 		l.setEntry(result.Action.ID, entry)
 	}

@@ -21,6 +21,10 @@ func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, er
 	}
 	in.admission = admit.Next(l.admissionFacts(now))
 	l.wakeAt(in.admission.WakeAt)
+	if in.pending != nil {
+		// Whatever is judged after this has waited for more than its turn.
+		defer func() { l.QueuedAt = time.Time{} }()
+	}
 	switch in.admission.Outcome {
 	case admit.Admit:
 		return true, l.judgePending(ctx)

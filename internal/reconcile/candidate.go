@@ -36,6 +36,8 @@ type candidate struct {
 // renderResult is the result of rendering a revision's files.
 type renderResult struct {
 	rendered revision.Rendered
+	// footprint is what the render has read. It is zero after an error.
+	footprint revision.Footprint
 	// remoteUse says what the render needed from outside the repository.
 	remoteUse inputs.ExternalUse
 	// contentDigest is the digest of rendered, or of renderErr if that is set.

@@ -103,6 +103,7 @@ func (f fetcher) render(ctx context.Context, found *candidate) error {
 		found.rendered.Policy = f.last.rendered.Policy
 	}
 	if found.renderErr == nil && ctx.Err() == nil {
+		found.footprint = f.renders.Footprint()
 		f.publish(found)
 	}
 	if found.revision.Kind != source.OnDisk {
@@ -122,7 +123,7 @@ func (f fetcher) publish(found *candidate) {
 		Settings:  found.renderInputs.Public(),
 		Commit:    found.revision.Commit(),
 		Rendered:  found.rendered,
-		Footprint: f.renders.Footprint(),
+		Footprint: found.footprint,
 		Use:       found.remoteUse,
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/wake"
+	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
 
 // Host is what a loop needs from the controller that runs it. No method may block.
@@ -20,6 +21,8 @@ type Host interface {
 	SuspendedAncestor(revision string) (ParentAndChild, bool)
 	// MayBlockPrune reports whether another sync may block our prune of an object by rendering that object.
 	MayBlockPrune(other object.Owner) bool
+	// MaySaveProgress reports whether the loop may save a state that is not settled now. It may ask again later.
+	MaySaveProgress() bool
 	// Report receives each status that the loop publishes.
 	Report(Report)
 }
@@ -46,6 +49,8 @@ type Report struct {
 	Children        []v1alpha1.Child
 	// HandledRequestedAt is the last Triggers.RequestedAt that the loop has acted on.
 	HandledRequestedAt string
+	// Footprint is what the render of the newest revision has read.
+	Footprint revision.Footprint
 	// AllSteps lists every unfinished step, including those that Status leaves out.
 	AllSteps []status.Step
 }
@@ -59,4 +64,5 @@ func (noHost) Refresh(string)                                  {}
 func (noHost) BlockingSteps(string) []status.Step              { return nil }
 func (noHost) SuspendedAncestor(string) (ParentAndChild, bool) { return ParentAndChild{}, false }
 func (noHost) MayBlockPrune(object.Owner) bool                 { return true }
+func (noHost) MaySaveProgress() bool                           { return true }
 func (noHost) Report(Report)                                   {}

@@ -64,7 +64,7 @@ func newLoop(ctx context.Context, r *runner) (*loop, error) {
 		runner:   r,
 		fetched:  make(chan *candidate, 1),
 		recorder: recordWriter{clock: r.Clock, store: record.NewGuardedStore(r.home, r.Sync, r.Guard)},
-		actions:  actionRunner{results: make(chan plan.Result, kube.Concurrency)},
+		actions:  actionRunner{results: make(chan *plan.Result, kube.Concurrency)},
 		moves:    moveRunner{results: make(chan apply.MoveResult)},
 		ended:    make(chan struct{}),
 	}
@@ -75,7 +75,7 @@ func newLoop(ctx context.Context, r *runner) (*loop, error) {
 	if err != nil {
 		return nil, record.ExplainDamage(err, r.Sync)
 	}
-	if err := r.Target.Discover(ctx); err != nil {
+	if err := r.Target.DiscoverSince(ctx, l.readsSince()); err != nil {
 		return nil, err
 	}
 	if l.state.Cluster != r.Cluster {
@@ -91,12 +91,22 @@ func newLoop(ctx context.Context, r *runner) (*loop, error) {
 	l.platform.steps = l.state.Record.PlatformSteps()
 	l.attempts = plan.Resume(l.state.Record, l.state.Status.Steps)
 	l.recorder.saved = l.state
+	l.recorder.loadedAt = r.Clock.Now()
 	l.published = publishedStatus{
 		steps:          l.state.Status.Steps,
 		inherited:      l.state.Status.Steps,
 		inheritedUntil: r.Clock.Now().Add(inheritStepsFor),
 	}
 	return l, nil
+}
+
+// readsSince returns the time after which a read of the cluster must have begun, if another sync makes it for us.
+// A new sync that only had to queue needs none that is newer than itself.
+func (l *loop) readsSince() time.Time {
+	if l.QueuedAt.IsZero() || len(l.state.Record.Entries) > 0 {
+		return l.Clock.Now()
+	}
+	return l.QueuedAt
 }
 
 // relocate points the record at the cluster that the options name.

@@ -78,7 +78,7 @@ func (l *loop) handleMoveResult(result apply.MoveResult) {
 		l.emit(event)
 	}
 	if result.Write != nil {
-		l.handleActionResult(*result.Write)
+		l.handleActionResult(result.Write)
 	}
 }
 

@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"io/fs"
+	"time"
 
 	"k8s.io/utils/clock"
 
@@ -47,6 +48,8 @@ type Options struct {
 	Neighbors *neighbors.Shared
 	// Host is nil unless a controller runs the sync.
 	Host Host
+	// QueuedAt is when a controller began to wait for its turn to start this run. It may be zero.
+	QueuedAt time.Time
 	// Generation is that of the Sync from which a controller took these options.
 	Generation int64
 	// Clock defaults to the real clock.

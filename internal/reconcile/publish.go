@@ -5,8 +5,14 @@ import (
 	"reflect"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
+
+// MaxProgressDelay is the longest that a sync's progress goes unwritten because other syncs are writing theirs.
+const MaxProgressDelay = time.Minute
 
 // While work goes on, its progress is published and saved at these intervals.
 // Progress that a crash loses in between costs one repeated write that changes nothing.
@@ -64,8 +70,18 @@ func (l *loop) saveIfDue(ctx context.Context, now time.Time) error {
 		return l.checkpoint(ctx, l.recorder.entriesChanged || l.recorder.store.HasLeftovers())
 	}
 	dueAt := l.recorder.headSavedAt.Add(saveHeadEvery)
+	if dueAt.Before(l.recorder.postponedUntil) {
+		dueAt = l.recorder.postponedUntil
+	}
 	if now.Before(dueAt) {
 		l.wakeAt(dueAt)
+		return nil
+	}
+	needsPerson := l.state.Status.Phase == status.Stalled
+	isOverdue := now.Sub(l.recorder.savedOrLoadedAt()) >= MaxProgressDelay
+	if !needsPerson && !isOverdue && !l.Host.MaySaveProgress() {
+		l.recorder.postponedUntil = now.Add(wait.Jitter(saveHeadEvery, 1))
+		l.wakeAt(l.recorder.postponedUntil)
 		return nil
 	}
 	return l.checkpoint(ctx, l.entriesAreDue(now))

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,6 +23,9 @@ type recordWriter struct {
 	// saved is the state that was last loaded or saved.
 	saved                       record.State
 	headSavedAt, entriesSavedAt time.Time
+	loadedAt                    time.Time
+	// postponedUntil is when to ask the host again whether progress may be saved.
+	postponedUntil time.Time
 	// unrecorded says that the accepted revision has yet to be stored.
 	unrecorded bool
 	// verifiedAtList is the inbox's count of lists when the stored record was last known to be ours.
@@ -55,6 +59,8 @@ func (w *recordWriter) save(ctx context.Context, state record.State, withEntries
 	}
 	return nil
 }
+
+func (w *recordWriter) savedOrLoadedAt() time.Time { return cmp.Or(w.headSavedAt, w.loadedAt) }
 
 func (w *recordWriter) hasChanges() bool { return w.entriesChanged || w.headChanged }
 

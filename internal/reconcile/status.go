@@ -22,6 +22,9 @@ func (l *loop) buildReport() Report {
 		FromOtherOrigin: origin.URL != l.URL || origin.Path != l.Path,
 		Children:        l.children(),
 	}
+	if l.intake.newest != nil {
+		report.Footprint = l.intake.newest.footprint
+	}
 	if l.intake.hasHandledFetch() {
 		report.HandledRequestedAt = l.fetches.handled.requestedAt
 	}

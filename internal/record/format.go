@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -62,9 +63,14 @@ func newSecret(role, name string, sync object.Owner, data []byte) *corev1.Secret
 	}
 }
 
+// gzipWriters saves allocating a writer's tables, which are far larger than most records.
+var gzipWriters = sync.Pool{New: func() any { return gzip.NewWriter(nil) }}
+
 func compress(data []byte) []byte {
 	var compressed bytes.Buffer
-	writer := gzip.NewWriter(&compressed)
+	writer, _ := gzipWriters.Get().(*gzip.Writer) // the pool holds nothing else
+	defer gzipWriters.Put(writer)
+	writer.Reset(&compressed)
 	_, _ = writer.Write(data) // writing to a buffer cannot fail
 	_ = writer.Close()
 	return compressed.Bytes()

@@ -1,8 +1,8 @@
 package record
 
 import (
-	"bytes"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"slices"
@@ -19,6 +19,9 @@ type head struct {
 	State
 	Parts []part `json:"parts"`
 }
+
+// headSum is the digest of a head's JSON.
+type headSum = [sha256.Size]byte
 
 // decodeHead returns the head that a Secret holds, and the head's JSON.
 func decodeHead(secret *corev1.Secret) (head, []byte, error) {
@@ -55,7 +58,8 @@ func (s *Store) commit(ctx context.Context, state State, parts []part) error {
 	if err != nil {
 		return fmt.Errorf("encoding the record: %w", err)
 	}
-	if bytes.Equal(data, s.headJSON) && len(s.unconfirmed) == 0 {
+	sum := sha256.Sum256(data)
+	if sum == s.headSum && len(s.unconfirmed) == 0 {
 		return nil
 	}
 	if len(s.unconfirmed) > 0 {
@@ -71,16 +75,16 @@ func (s *Store) commit(ctx context.Context, state State, parts []part) error {
 	if apierrors.IsNotFound(err) {
 		// Someone deleted the record, perhaps with its parts. The next Save writes it all again.
 		s.version, s.uid = "", ""
-		s.headJSON = nil
+		s.headSum = headSum{}
 		clear(s.partsBySum)
 	}
 	if err != nil {
 		oldestKept := max(0, len(s.unconfirmed)-maxUnconfirmed)
-		s.unconfirmed = append(s.unconfirmed[oldestKept:], data)
+		s.unconfirmed = append(s.unconfirmed[oldestKept:], sum)
 		return fmt.Errorf("writing the record: %w", err)
 	}
 	s.version, s.uid = secret.ResourceVersion, secret.UID
-	s.headJSON = data
+	s.headSum = sum
 	s.unconfirmed = nil
 	s.parts = parts
 	if s.signer != nil {
@@ -118,8 +122,8 @@ func (s *Store) confirmOwnHead(ctx context.Context) error {
 }
 
 func (s *Store) isOwnHead(data []byte) bool {
-	isSame := func(ours []byte) bool { return bytes.Equal(data, ours) }
-	return isSame(s.headJSON) || slices.ContainsFunc(s.unconfirmed, isSame)
+	sum := sha256.Sum256(data)
+	return sum == s.headSum || slices.Contains(s.unconfirmed, sum)
 }
 
 // Verify returns ErrSuperseded if the stored head is not the one that this Store last read or wrote.

@@ -3,6 +3,7 @@ package record
 import (
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -25,12 +26,12 @@ type Store struct {
 	// signer is nil unless the store is guarded.
 	signer *signer
 
-	// uid, version and headJSON are the UID, the resource version and the content of the stored head.
-	uid      types.UID
-	version  string
-	headJSON []byte
-	// unconfirmed holds the JSON of the heads whose writes returned an error, and may have been stored even so.
-	unconfirmed [][]byte
+	// uid, version and headSum identify the stored head.
+	uid     types.UID
+	version string
+	headSum headSum
+	// unconfirmed holds the heads whose writes returned an error, and may have been stored even so.
+	unconfirmed []headSum
 	// restored says that someone else wrote the head that was loaded.
 	restored bool
 
@@ -71,10 +72,12 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 	for i, secret := range list.Items {
 		switch {
 		case secret.Name == secretName(headRole, s.sync):
-			loaded, s.headJSON, err = decodeHead(&list.Items[i])
+			var data []byte
+			loaded, data, err = decodeHead(&list.Items[i])
 			if err != nil {
 				return State{}, err
 			}
+			s.headSum = sha256.Sum256(data)
 			headSecret = &list.Items[i]
 			s.version, s.uid = secret.ResourceVersion, secret.UID
 			s.restored = isRestored(headSecret)

@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"io/fs"
 
+	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
 )
@@ -26,6 +27,8 @@ const (
 	TargetMode
 	LinkTarget
 	FolderEntries
+	// FolderFiles is a folder's entries without its subfolders.
+	FolderFiles
 	FileContent
 	ChartArchive
 	ClusterCapabilities
@@ -77,6 +80,12 @@ func (w WatchedFiles) ReadLink(name string) (string, error) {
 func (w WatchedFiles) ReadDir(name string) ([]fs.DirEntry, error) {
 	w.Note(Read{Aspect: FolderEntries, Name: name})
 	return fs.ReadDir(w.Files, name)
+}
+
+// ListFiles implements cueload.FileLister.
+func (w WatchedFiles) ListFiles(name string) ([]fs.DirEntry, error) {
+	w.Note(Read{Aspect: FolderFiles, Name: name})
+	return cueload.ListFiles(w.Files, name)
 }
 
 // ReadFile implements fs.ReadFileFS.

@@ -28,7 +28,7 @@ func (r *renderer) renderRoot(dir, resolved string) {
 	var rules ignoreRules
 	above := "."
 	for _, segment := range segments(dir) {
-		dirEntries, _ := fs.ReadDir(r.files, above) // loadIgnoreRules reports an unreadable folder
+		dirEntries, _ := cueload.ListFiles(r.files, above) // loadIgnoreRules reports an unreadable folder
 		r.refuseMisnamedIgnoreFile(above, dirEntries)
 		rules = r.loadIgnoreRules(above, rules)
 		above = path.Join(above, segment)

@@ -238,3 +238,24 @@ func BenchmarkOneChangedFileAmong2500(b *testing.B) {
 		next()
 	}
 }
+
+func TestANewSiblingFolderCostsNoRenderButANewPolicyAboveDoes(t *testing.T) {
+	files := testtree.Tree{"apps/web/a.yaml": configMap("a", "old")}
+	var cache countingCache
+	commit := commits(t)
+	cache.read(t, revision.Request{Files: commit(files), Path: "apps/web"})
+	for _, step := range []struct {
+		file, text string
+		reads      int
+	}{
+		{"apps/db/b.yaml", configMap("b", "new"), 0},
+		{"docs/README.md", "words", 0},
+		{"apps/policy.cue", "package policy", 1},
+		{"apps/.sourceignore", "db", 1},
+	} {
+		files[step.file] = step.text
+		if _, done := cache.read(t, revision.Request{Files: commit(files), Path: "apps/web"}); done.Reads != step.reads {
+			t.Errorf("adding %s cost %d renders, want %d", step.file, done.Reads, step.reads)
+		}
+	}
+}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
@@ -39,6 +40,8 @@ func (f trackedFiles) track(read render.Read) {
 		_, _ = f.ReadLink(read.Name)
 	case render.FolderEntries:
 		_, _ = f.ReadDir(read.Name)
+	case render.FolderFiles:
+		_, _ = f.ListFiles(read.Name)
 	default:
 		if hash, known := source.KnownHash(f.files, read.Name); known {
 			f.record(render.FileContent, read.Name, string(hash[:]), nil)
@@ -80,13 +83,23 @@ func (f trackedFiles) ReadLink(name string) (string, error) {
 
 func (f trackedFiles) ReadDir(name string) ([]fs.DirEntry, error) {
 	entries, err := fs.ReadDir(f.files, name)
+	f.record(render.FolderEntries, name, sumOfListing(entries), err)
+	return entries, err
+}
+
+func (f trackedFiles) ListFiles(name string) ([]fs.DirEntry, error) {
+	entries, err := cueload.ListFiles(f.files, name)
+	f.record(render.FolderFiles, name, sumOfListing(entries), err)
+	return entries, err
+}
+
+func sumOfListing(entries []fs.DirEntry) string {
 	var listing []byte
 	for _, entry := range entries {
 		listing = append(listing, entry.Type().String()+entry.Name()+"/"...)
 	}
 	sum := sha256.Sum256(listing)
-	f.record(render.FolderEntries, name, string(sum[:]), err)
-	return entries, err
+	return string(sum[:])
 }
 
 func (f trackedFiles) ReadFile(name string) ([]byte, error) {

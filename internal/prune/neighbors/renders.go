@@ -10,6 +10,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/ctxlock"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
@@ -148,7 +149,7 @@ type renderKey struct {
 
 // renderSlot holds the last successful render for a renderKey. Its lock is held during a render.
 type renderSlot struct {
-	lock
+	ctxlock.Mutex
 	known   *knownRender
 	beganAt time.Time
 }
@@ -159,7 +160,7 @@ func (s *Shared) slotFor(key renderKey) *renderSlot {
 	if slot, found := s.rendersForOthers.Get(key); found {
 		return slot.(*renderSlot)
 	}
-	slot := &renderSlot{lock: newLock()}
+	slot := &renderSlot{}
 	s.rendersForOthers.Add(key, slot)
 	return slot
 }
@@ -197,10 +198,10 @@ func (f *Finder) findOrRender(ctx context.Context, other *taker) (renderResult, 
 	}
 
 	slot := f.Shared.slotFor(renderKey{other: other.sync, askerNamespace: f.Sync.Namespace, askerCluster: f.Cluster})
-	if err := slot.acquire(ctx); err != nil {
+	if err := slot.Lock(ctx); err != nil {
 		return renderResult{}, err
 	}
-	defer slot.release()
+	defer slot.Unlock()
 	if !f.slotAnswers(slot, other) {
 		began := f.Clock.Now()
 		known, err := f.render(ctx, other)

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/ctxlock"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
@@ -21,7 +22,7 @@ const maxRendersForOthers = 4096
 // The finders must read records with one identity.
 type Shared struct {
 	// listing is held while the records are listed, so that one list serves all who wait for it.
-	listing  lock
+	listing  ctxlock.Mutex
 	lister   record.Lister[*taker]
 	records  []*taker
 	listedAt time.Time
@@ -36,7 +37,6 @@ type Shared struct {
 // NewShared returns a Shared that knows nothing yet.
 func NewShared() *Shared {
 	return &Shared{
-		listing:          newLock(),
 		lister:           record.Lister[*taker]{Keep: recordedTaker},
 		ownRenders:       map[object.Owner]*knownRender{},
 		rendersForOthers: lru.New(maxRendersForOthers),
@@ -45,10 +45,10 @@ func NewShared() *Shared {
 
 // listRecords returns the syncs from a list that began after notBefore, and when it began. Nobody may modify them.
 func (s *Shared) listRecords(ctx context.Context, ours Ours, notBefore time.Time) ([]*taker, time.Time, error) {
-	if err := s.listing.acquire(ctx); err != nil {
+	if err := s.listing.Lock(ctx); err != nil {
 		return nil, time.Time{}, err
 	}
-	defer s.listing.release()
+	defer s.listing.Unlock()
 	if s.listedAt.After(notBefore) {
 		return s.records, s.listedAt, nil
 	}
@@ -66,19 +66,3 @@ func (s *Shared) listRecords(ctx context.Context, ours Ours, notBefore time.Time
 	s.listedAt = began
 	return records, began, nil
 }
-
-// lock is a mutex whose waiters give up when their context ends.
-type lock chan struct{}
-
-func newLock() lock { return make(lock, 1) }
-
-func (l lock) acquire(ctx context.Context) error {
-	select {
-	case l <- struct{}{}:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-func (l lock) release() { <-l }

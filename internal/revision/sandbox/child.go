@@ -112,7 +112,11 @@ func (p *parentConn) runJob(task job) jobResult {
 	if task.Input == nil {
 		return p.render(request, task)
 	}
-	return p.evaluate(request, *task.Input)
+	result := p.evaluate(request, *task.Input)
+	if task.OmitTables {
+		tables{}.copyTo(&result.Judged.Settings)
+	}
+	return result
 }
 
 func (p *parentConn) render(request revision.Request, task job) jobResult {

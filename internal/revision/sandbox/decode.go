@@ -43,6 +43,7 @@ func newDecoder(from io.Reader) *decoder {
 func receive[T any](d *decoder, budget int64) (T, error) {
 	var message T
 	d.budget = budget
+	clear(d.regexps)
 	d.readValue(reflect.ValueOf(&message).Elem(), 0)
 	return message, d.err
 }

@@ -14,6 +14,8 @@ import (
 type process struct {
 	command            *exec.Cmd
 	toChild, fromChild *os.File
+	in                 *decoder
+	out                encoder
 	stderr             prefixBuffer
 	// jobs counts the jobs that the child has done.
 	jobs int
@@ -34,6 +36,7 @@ func (r *Runner) start() (*process, error) {
 
 	command := exec.Command(r.executable) //nolint:noctx // it may outlast the call that starts it
 	p := &process{command: command, toChild: toChild, fromChild: fromChild}
+	p.in, p.out = newDecoder(fromChild), newEncoder(toChild)
 	command.Dir = "/"
 	command.Env = environment(r.limits)
 	command.Stderr = &p.stderr

@@ -23,6 +23,8 @@ type job struct {
 	Settings    renderdata.Settings
 	Reuse       *packedReuse
 	Input       *policydata.Input
+	// OmitTables says that the parent has this policy's tables.
+	OmitTables bool
 }
 
 // childMessage is a message from the child, with exactly one field set. The parent sends a response to each Query.
@@ -66,6 +68,7 @@ const (
 	opStat
 	opLstat
 	opReadDir
+	opListFiles
 	opReadFile
 	opReadLink
 	// The remaining operations are calls on the parent's render.Resolver.

@@ -47,8 +47,11 @@ func (r remoteFiles) ReadLink(name string) (string, error) {
 	return resp.Target, err
 }
 
-func (r remoteFiles) ReadDir(name string) ([]fs.DirEntry, error) {
-	resp, err := r.call(opReadDir, name)
+func (r remoteFiles) ReadDir(name string) ([]fs.DirEntry, error)   { return r.list(opReadDir, name) }
+func (r remoteFiles) ListFiles(name string) ([]fs.DirEntry, error) { return r.list(opListFiles, name) }
+
+func (r remoteFiles) list(op operation, name string) ([]fs.DirEntry, error) {
+	resp, err := r.call(op, name)
 	var entries []fs.DirEntry
 	for _, entry := range resp.Entries {
 		entries = append(entries, remoteEntry{fs.FileInfoToDirEntry(entry), r, name})

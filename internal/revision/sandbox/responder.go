@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 
+	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 )
 
@@ -83,6 +84,8 @@ func queryFiles(files fs.FS, q query) (resp response) {
 		info, err = fs.Lstat(files, q.Name)
 	case opReadDir:
 		entries, err = fs.ReadDir(files, q.Name)
+	case opListFiles:
+		entries, err = cueload.ListFiles(files, q.Name)
 	case opReadFile:
 		resp.Content, err = fs.ReadFile(files, q.Name)
 	case opReadLink:

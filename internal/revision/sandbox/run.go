@@ -43,8 +43,8 @@ func (r *Runner) supervise(ctx context.Context, task job, files responder) (jobR
 	}
 	cancelKill := context.AfterFunc(ctx, child.kill)
 	conn := childConn{
-		in:     newDecoder(child.fromChild),
-		out:    newEncoder(child.toChild),
+		in:     child.in,
+		out:    child.out,
 		files:  files,
 		budget: r.limits.parentBudget(),
 	}

@@ -53,6 +53,7 @@ type Runner struct {
 	executable string
 	slots      *slots
 	idle       *idlePool
+	tables     tableCache
 	tenant     string
 }
 
@@ -73,6 +74,7 @@ func New(limits Limits) (*Runner, error) {
 		executable: executable,
 		slots:      &slots{size: limits.Processes},
 		idle:       &idlePool{},
+		tables:     newTableCache(),
 	}, nil
 }
 
@@ -128,12 +130,22 @@ func (p *sandboxedPolicy) Digest() string { return p.digest }
 func (p *sandboxedPolicy) Evaluate(ctx context.Context, input policydata.Input) (policydata.Result, error) {
 	task := p.task
 	task.Input = &input
+	known, isKnown := p.runner.tables.get(p.digest)
+	task.OmitTables = isKnown
 	result, err := p.runner.run(ctx, task, p.files)
+	if err != nil {
+		return policydata.Result{}, err
+	}
+	if isKnown {
+		known.copyTo(&result.Judged.Settings)
+	} else {
+		p.runner.tables.add(p.digest, tablesOf(result.Judged.Settings))
+	}
 	// The child leaves out the content of the objects that policy did not change.
 	for i := range min(len(result.Judged.Decisions), len(input.Objects)) {
 		if decided := &result.Judged.Decisions[i].Object; decided.Content == nil {
 			decided.Content = input.Objects[i].Content
 		}
 	}
-	return result.Judged, err
+	return result.Judged, nil
 }

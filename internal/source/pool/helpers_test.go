@@ -55,7 +55,7 @@ func (w *world) subscribeTo(key git.Config, interval time.Duration) *subscriber 
 	w.t.Helper()
 	s := &subscriber{t: w.t}
 	var err error
-	s.Subscription, err = w.pool.Subscribe(key, interval, func() { s.changes.Add(1) })
+	s.Subscription, err = w.pool.Subscribe(key, interval, func(Change) { s.changes.Add(1) })
 	if err != nil {
 		w.t.Fatal(err)
 	}

@@ -39,7 +39,7 @@ func newPool(env source.Environment, clock clock.WithDelayedExecution) *Pool {
 //
 // onChange may be nil. It is called when a fetch finds another revision, or when the source starts or stops failing,
 // unless this subscriber was waiting for that fetch. It runs on its own goroutine, possibly just after Close.
-func (p *Pool) Subscribe(config source.Config, interval time.Duration, onChange func()) (*Subscription, error) {
+func (p *Pool) Subscribe(config source.Config, interval time.Duration, onChange func(Change)) (*Subscription, error) {
 	if interval <= 0 {
 		return nil, fmt.Errorf("the interval, %s, is not positive", interval)
 	}

@@ -33,6 +33,8 @@ type sharedSource struct {
 	fetchesStarted uint64
 	// minFetchNumber is the oldest fetch whose result may be returned. Refresh raises it.
 	minFetchNumber uint64
+	// prefetchNumber is the fetch that starts even if no subscriber waits for it.
+	prefetchNumber uint64
 	// tokens holds the recent Refresh tokens, and the names of recently fetched revisions.
 	tokens     []string
 	followUp   clock.Timer
@@ -93,6 +95,19 @@ func (s *sharedSource) refresh(token string) bool {
 	s.minFetchNumber = s.fetchesStarted + 1
 	s.recordToken(token)
 	return true
+}
+
+func (s *sharedSource) prefetch() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.prefetchNumber = s.minFetchNumber
+	s.startPrefetchIfDue()
+}
+
+func (s *sharedSource) startPrefetchIfDue() {
+	if s.running == nil && s.fetchesStarted < s.prefetchNumber && len(s.subscribers) > 0 {
+		s.startFetch()
+	}
 }
 
 func (s *sharedSource) recordToken(token string) {
@@ -168,14 +183,12 @@ func (s *sharedSource) startFetch() {
 	go func() {
 		// No caller's context applies: the source's timeout and its Close end the fetch.
 		running.revision, running.err = s.source.Latest(context.Background())
-		for _, onChange := range s.finishFetch(running) {
-			go onChange()
-		}
+		s.finishFetch(running)
 	}()
 }
 
-// finishFetch publishes a result, and returns the callbacks of the subscribers that must be notified.
-func (s *sharedSource) finishFetch(finished *fetch) (callbacks []func()) {
+// finishFetch publishes a result, and notifies the subscribers that did not wait for it.
+func (s *sharedSource) finishFetch(finished *fetch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	changed := s.last != nil && finished.differsFrom(s.last)
@@ -186,11 +199,11 @@ func (s *sharedSource) finishFetch(finished *fetch) (callbacks []func()) {
 	for subscriber := range s.subscribers {
 		subscriber.unreportedRewrite = subscriber.unreportedRewrite || finished.revision.Rewritten
 		if changed && finished.waiting[subscriber] == 0 && subscriber.onChange != nil {
-			callbacks = append(callbacks, subscriber.onChange)
+			go subscriber.onChange(Change{Files: finished.revision.Files, Subscribers: len(s.subscribers)})
 		}
 	}
 	close(finished.done)
-	return callbacks
+	s.startPrefetchIfDue()
 }
 
 // scheduleFollowUp starts a fetch at the deadline, unless another has started by then. A subscriber that was given an

@@ -169,7 +169,7 @@ func TestOnChangeMayUseTheSubscription(t *testing.T) {
 	asking := w.subscribe()
 	asking.sees(w.first)
 	self, seen := make(chan *Subscription, 1), make(chan outcome, 1)
-	subscription, err := w.pool.Subscribe(git.Config{URL: w.git.URL()}, interval, func() {
+	subscription, err := w.pool.Subscribe(git.Config{URL: w.git.URL()}, interval, func(Change) {
 		s := <-self
 		revision, err := s.Latest(t.Context())
 		seen <- outcome{revision.Commit(), errors.Join(err, s.Close())}
@@ -216,4 +216,18 @@ func TestAHigherTagOnTheSameCommitIsAChange(t *testing.T) {
 	asking.Refresh("tag")
 	asking.sees(w.first)
 	other.awaitChanges(1)
+}
+
+func TestAPrefetchTellsTheOthersThoughNobodyWaitsForIt(t *testing.T) {
+	w := newWorld(t)
+	busy, other := w.subscribe(), w.subscribe()
+	other.sees(w.first)
+	second := w.commit("second")
+	busy.Refresh("push")
+	busy.Prefetch()
+	other.awaitChanges(1)
+	other.sees(second)
+	busy.Prefetch()
+	busy.sees(second)
+	w.wantListings(2)
 }

@@ -3,6 +3,7 @@ package pool
 import (
 	"context"
 	"errors"
+	"io/fs"
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/source"
@@ -15,11 +16,19 @@ type Subscription struct {
 	pool     *Pool
 	shared   *sharedSource
 	interval time.Duration
-	onChange func()
+	onChange func(Change)
 	closed   chan struct{}
 
 	// unreportedRewrite is set if this subscriber has not yet seen a force-push. shared.mu guards it.
 	unreportedRewrite bool
+}
+
+// Change is what a subscriber is told of a fetch that it did not wait for.
+type Change struct {
+	// Files are those of the new revision. They are nil if the fetch failed.
+	Files fs.FS
+	// Subscribers is how many share the source.
+	Subscribers int
 }
 
 var _ source.Source = (*Subscription)(nil)
@@ -49,6 +58,10 @@ func (s *Subscription) Accepted(ctx context.Context, commit string) (source.Revi
 // token has already refreshed this source, or names a revision that the source has fetched. An empty token always
 // refreshes. Refresh does not block, and fetches nothing itself.
 func (s *Subscription) Refresh(token string) bool { return s.shared.refresh(token) }
+
+// Prefetch starts the fetch that a Refresh has asked for, so that the other subscribers need not wait for this one
+// to call Latest. It does not block.
+func (s *Subscription) Prefetch() { s.shared.prefetch() }
 
 // Close unsubscribes. Closing the last subscription closes the source, and with it the files of its revisions. Closing
 // again does nothing.
