@@ -35,7 +35,7 @@ func Explain(err error, action plan.Action, redactor object.Redactor) *plan.Erro
 	}
 	immutable := IsImmutable(err)
 	if immutable && !action.Write.Recreates && action.Write.Drift == "" {
-		message += "; `recreate` in a rule allows deleting the object to create it again"
+		message += "; " + plan.AdviseOnImmutable(action.Write.HoldsData)
 	}
 	return &plan.Error{Class: classify(err), Message: redactor.Redact(message), Immutable: immutable}
 }
@@ -77,11 +77,30 @@ func classify(err error) plan.ErrorClass {
 
 // IsImmutable reports whether one of the reasons why the server refused an update is that a field cannot change.
 func IsImmutable(err error) bool {
-	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
-	if !isRefusal || !apierrors.IsInvalid(err) || refusal.ErrStatus.Details == nil {
-		return false
+	if reason, isDenial := denialOf(err); isDenial {
+		return kinds.SaysImmutable(reason)
 	}
-	return slices.ContainsFunc(refusal.ErrStatus.Details.Causes, func(cause metav1.StatusCause) bool {
-		return kinds.SaysImmutable(cause.Message)
-	})
+	saysImmutable := func(cause metav1.StatusCause) bool { return kinds.SaysImmutable(cause.Message) }
+	return apierrors.IsInvalid(err) && slices.ContainsFunc(causesOf(err), saysImmutable)
+}
+
+// denialPrefix is how the server introduces the words of a webhook or an admission policy.
+var denialPrefix = regexp.MustCompile(`denied (the )?request: `)
+
+// denialOf returns the reason that a webhook or an admission policy gave for refusing a request.
+func denialOf(err error) (reason string, isDenial bool) {
+	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
+	if !isRefusal {
+		return "", false
+	}
+	parts := denialPrefix.Split(refusal.ErrStatus.Message, 2)
+	return parts[len(parts)-1], len(parts) == 2
+}
+
+func causesOf(err error) []metav1.StatusCause {
+	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
+	if !isRefusal || refusal.ErrStatus.Details == nil {
+		return nil
+	}
+	return refusal.ErrStatus.Details.Causes
 }

@@ -46,7 +46,7 @@ func (w Writer) growClaim(ctx context.Context, growth plan.ClaimGrowth) error {
 	// The resource version guards against someone else having asked for a larger size since.
 	patch := map[string]any{"metadata": map[string]any{"resourceVersion": claim.ResourceVersion}}
 	object.Set(patch, growth.Size, "spec", "resources", "requests", "storage")
-	_, err = w.send(ctx, objects, claim.ID.Name, types.MergePatchType, patch)
+	_, err = w.patch(ctx, objects, claim.ID.Name, types.MergePatchType, patch)
 	if apierrors.IsForbidden(err) && strings.Contains(err.Error(), "must support resize") {
 		return fmt.Errorf("%s cannot grow: %w. Set allowVolumeExpansion on the class if its driver can do that. "+
 			"Otherwise revert the size, and copy the data to a new StatefulSet", claim.ID, ErrCannotExpand)

@@ -1,11 +1,9 @@
 package apply
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
@@ -16,11 +14,7 @@ type mistypedFields map[string]bool
 
 // addFrom adds the fields whose type an error refuses.
 func (m mistypedFields) addFrom(err error) {
-	refusal, isRefusal := errors.AsType[*apierrors.StatusError](err)
-	if !isRefusal || refusal.ErrStatus.Details == nil {
-		return
-	}
-	for _, cause := range refusal.ErrStatus.Details.Causes {
+	for _, cause := range causesOf(err) {
 		if cause.Type == metav1.CauseTypeTypeInvalid {
 			m[cause.Field] = true
 		}

@@ -17,19 +17,24 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
-// send patches an object. If the server refuses an apply because of null fields, it tries again without those fields.
-func (w Writer) send(
-	ctx context.Context, objects dynamic.ResourceInterface, name string, patchType types.PatchType, body map[string]any,
+// apply writes a manifest by server-side apply. It tries again without what a plain create would drop by itself:
+// nulls that the schema does not allow and, from a chart's output, unknown fields.
+func (w Writer) apply(
+	ctx context.Context, objects dynamic.ResourceInterface, manifest map[string]any, isFromChart bool,
 ) (map[string]any, error) {
+	name := object.String(manifest, "metadata", "name")
 	refused := mistypedFields{}
-	var sent any = body
+	sent := manifest
 	for {
-		live, err := w.patch(ctx, objects, name, patchType, sent)
-		refused.addFrom(err)
-		if err == nil || len(refused) == 0 || patchType != types.ApplyPatchType {
-			return live, err
+		live, err := w.patch(ctx, objects, name, types.ApplyPatchType, sent)
+		if err == nil {
+			return live, nil
 		}
-		trimmed := refused.withoutNulls("", body)
+		if isFromChart && hasUnknownField(err) {
+			manifest = withoutUnknownFields(ctx, objects, manifest)
+		}
+		refused.addFrom(err)
+		trimmed := object.Map(refused.withoutNulls("", manifest))
 		if reflect.DeepEqual(trimmed, sent) {
 			return nil, err
 		}

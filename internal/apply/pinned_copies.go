@@ -5,7 +5,6 @@ import (
 	"context"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
@@ -23,7 +22,7 @@ func (w Writer) Pin(ctx context.Context, action plan.Action) (map[string]any, er
 	}
 	manifest := action.Write.Manifest.DeepCopy().Content
 	setOwnerLabels(manifest, w.Owner)
-	return w.send(ctx, objects, action.ID.Name, types.ApplyPatchType, manifest)
+	return w.apply(ctx, objects, manifest, action.Write.Manifest.FromChart)
 }
 
 // deleteUnusedCopies deletes those of the action's pinned copies that nothing in their namespace uses.

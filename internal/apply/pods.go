@@ -69,6 +69,9 @@ func (w Writer) createIfAbsent(ctx context.Context, o object.Object, manager str
 		FieldValidation: metav1.FieldValidationStrict,
 		DryRun:          w.dryRunOption(),
 	}
+	if o.FromChart {
+		options.FieldValidation = metav1.FieldValidationWarn
+	}
 	_, err = objects.Create(ctx, &unstructured.Unstructured{Object: o.Content}, options)
 	if apierrors.IsAlreadyExists(err) {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/bridge"
+	"github.com/gitops-ops/gitops-ops/internal/model/fields"
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -20,7 +21,7 @@ func prepare(action plan.Action, owner object.Owner) object.Object {
 	if action.Live != nil && kinds.Of(action.ID).Role == kinds.Service {
 		bridge.KeepNodePorts(manifest.Content, action.Live.Content, form.Of(action.Live.Content).Bridge != nil)
 	}
-	manifest.Content = action.Write.Omit.Without(manifest.Content)
+	manifest.Content = action.Write.Omit.Without(fields.WithoutPlaceholders(manifest))
 	metadata := object.Map(manifest.Content, "metadata")
 	// The server's metadata turns up in manifests made with `kubectl get`.
 	for _, field := range object.ServerMetadata {

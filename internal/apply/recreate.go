@@ -150,7 +150,7 @@ func (w Writer) relabel(ctx context.Context, query orphanQuery, labels map[strin
 			continue
 		}
 		patch := map[string]any{"metadata": map[string]any{"uid": found.GetUID(), "labels": labels}}
-		_, err := w.send(ctx, objects, found.GetName(), types.MergePatchType, patch)
+		_, err := w.patch(ctx, objects, found.GetName(), types.MergePatchType, patch)
 		if err != nil && !apierrors.IsNotFound(err) {
 			return err
 		}

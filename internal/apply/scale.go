@@ -15,7 +15,7 @@ func (w Writer) Scale(ctx context.Context, action plan.Action) (map[string]any, 
 	if err != nil {
 		return nil, err
 	}
-	return w.send(ctx, objects, action.ID.Name, types.MergePatchType, map[string]any{
+	return w.patch(ctx, objects, action.ID.Name, types.MergePatchType, map[string]any{
 		"metadata": map[string]any{"resourceVersion": action.Removal.Target.ResourceVersion},
 		"spec": map[string]any{
 			"replicas":                             action.Removal.Replicas,
@@ -34,6 +34,6 @@ func (w Writer) ScaleDownReplicaSet(ctx context.Context, set plan.Target) error 
 		"metadata": map[string]any{"resourceVersion": set.ResourceVersion},
 		"spec":     map[string]any{"replicas": 0},
 	}
-	_, err = w.send(ctx, objects, set.ID.Name, types.MergePatchType, patch)
+	_, err = w.patch(ctx, objects, set.ID.Name, types.MergePatchType, patch)
 	return err
 }

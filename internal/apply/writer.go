@@ -9,10 +9,8 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/dynamic"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
-	"github.com/gitops-ops/gitops-ops/internal/model/fields"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
@@ -46,68 +44,11 @@ func (w Writer) Create(ctx context.Context, action plan.Action) (map[string]any,
 	}
 	manifest := prepareNew(action, w.Owner).Content
 	object.Set(manifest, noSuchVersion, "metadata", "resourceVersion")
-	live, err := w.send(ctx, objects, action.ID.Name, types.ApplyPatchType, manifest)
+	live, err := w.apply(ctx, objects, manifest, action.Write.Manifest.FromChart)
 	if apierrors.IsConflict(err) || apierrors.IsAlreadyExists(err) {
 		return nil, ErrExists
 	}
 	return live, err
-}
-
-// Update writes over action.Live, and returns the result.
-func (w Writer) Update(ctx context.Context, action plan.Action) (map[string]any, error) {
-	objects, err := w.Client.Objects(action.Write.Manifest.GroupVersionKind(), action.ID.Namespace)
-	if err != nil {
-		return nil, err
-	}
-	before := action.Live
-	update, err := w.planUpdate(action)
-	if err != nil {
-		return nil, err
-	}
-	if w.DryRun && update.Managers != nil {
-		// The result would depend on the handover of fields between managers, which a dry run cannot include.
-		return before.Content, nil
-	}
-	version := before.ResourceVersion
-	if update.Managers != nil {
-		version, err = w.setManagers(ctx, objects, action.ID.Name, update.Managers, version)
-		if err != nil {
-			return nil, err
-		}
-	}
-	object.Set(update.Manifest, string(before.UID), "metadata", "uid")
-	// The plan found that this write takes no pod down, but only for the version that it saw. So require that version.
-	if update.CopiesLive || action.Verb == plan.Adopt || !action.Write.Form.IsZero() {
-		object.Set(update.Manifest, version, "metadata", "resourceVersion")
-	}
-	live, err := w.send(ctx, objects, action.ID.Name, types.ApplyPatchType, update.Manifest)
-	oldManagers := object.List(before.Content, "metadata", "managedFields")
-	if err != nil && update.Managers != nil && oldManagers != nil {
-		// Restore the managers. If the write did succeed after all, the version check makes this do nothing.
-		// If the restore fails, only the ownership of fields differs.
-		_, _ = w.setManagers(ctx, objects, action.ID.Name, oldManagers, version)
-	}
-	return live, err
-}
-
-func (w Writer) planUpdate(action plan.Action) (fields.Update, error) {
-	occasion := fields.Change
-	if action.Verb == plan.Adopt {
-		occasion = fields.Adoption
-	} else if action.Write.Drift != "" {
-		occasion = fields.Repair
-	}
-	manifest := prepare(action, w.Owner)
-	return fields.PlanUpdate(manifest, action.Live.Content, action.Write.Ignore, action.Write.Retain, occasion)
-}
-
-// setManagers replaces an object's managedFields, and returns its new resource version.
-func (w Writer) setManagers(
-	ctx context.Context, objects dynamic.ResourceInterface, name string, managers []any, version string,
-) (string, error) {
-	patch := map[string]any{"metadata": map[string]any{"managedFields": managers, "resourceVersion": version}}
-	live, err := w.send(ctx, objects, name, types.MergePatchType, patch)
-	return object.String(live, "metadata", "resourceVersion"), err
 }
 
 // Label marks action.Live as ours, and returns the result.
@@ -118,7 +59,7 @@ func (w Writer) Label(ctx context.Context, action plan.Action) (map[string]any, 
 	}
 	patch := map[string]any{"metadata": map[string]any{"resourceVersion": action.Live.ResourceVersion}}
 	setOwnerLabels(patch, w.Owner)
-	return w.send(ctx, objects, action.ID.Name, types.MergePatchType, patch)
+	return w.patch(ctx, objects, action.ID.Name, types.MergePatchType, patch)
 }
 
 // Delete removes the target, if it is still as it was seen. Another sync may have taken it over since.

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"math/rand/v2"
 	"sync"
 	"time"
 
@@ -56,7 +57,9 @@ func (in *instance) handleSourceChange(change pool.Change) {
 		in.sourceChanged()
 		return
 	}
-	delay := min(time.Duration(change.Subscribers)*deferralPerSync, maxDeferral)
+	// They are also spread out, since each holds memory until it has had the processor.
+	spread := time.Duration(change.Subscribers) * deferralPerSync
+	delay := min(spread, maxDeferral) + rand.N(spread/2)
 	in.r.deferred.add(in.key, delay, in.sourceChanged)
 	if in.isAwaited() {
 		in.r.deferred.hurry(in.key)

@@ -74,6 +74,7 @@ func (r *reconciler) startInstance(
 		progress:  loopProgress{busySince: time.Now(), isQueued: true},
 	}
 	options, err := in.loopOptions()
+	options.IsNew = sync.Status.Revision == ""
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err = cmp.Or(ctx.Err(), err)

@@ -110,9 +110,13 @@ func (d *dryRunner) dryRun(ctx context.Context, before, after policydata.Decisio
 		return result, false // the pod's group replaces it
 	}
 
-	written, err := d.Try(ctx, action)
+	var warnings []string
+	written, err := d.Try(kube.CollectWarnings(ctx, &warnings), action)
 	if err == nil {
 		result.After = apply.Unmarked(written)
+		for _, warning := range warnings {
+			result.Warnings = append(result.Warnings, apply.Explain(errors.New(warning), action, d.redactor).Message)
+		}
 		return result, false
 	}
 	refusal := apply.Explain(err, action, d.redactor)
@@ -122,8 +126,7 @@ func (d *dryRunner) dryRun(ctx context.Context, before, after policydata.Decisio
 	case refusal.Immutable && after.Recreate:
 		return result, true
 	case refusal.Immutable:
-		result.Refusal = "the server refuses it, since a field cannot change; " +
-			"`recreate` in a rule allows deleting the object to create it again"
+		result.Refusal = "the server refuses it, since a field cannot change; " + plan.AdviseOnImmutable(after.HoldsData())
 	case refusal.Class == plan.Rejected:
 		result.Refusal = refusal.Message
 	default:
@@ -183,8 +186,9 @@ func (d *dryRunner) prepareAction(
 		fields.Fingerprint(live, entry.Decision.Ignore) != entry.Applied.Fields
 	if hasDrifted {
 		result.Drift = fields.DescribeDrift(action.Write.Form.Shape(before.Object), live)
-		action.Write.Drift = result.Drift
 		repair := action
+		repair.Write.Drift = result.Drift
+		action.Write.Previous = &before.Object
 		repair.Write.Manifest = before.Object
 		repair.Write.Ignore = before.Ignore
 		repaired, _ := d.Try(ctx, repair) // if this fails, the report compares the manifests instead

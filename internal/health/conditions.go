@@ -5,17 +5,32 @@ import (
 	"maps"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/pods"
 )
 
+// observedGeneration returns the generation that a status or a condition is about. Some controllers write it as a
+// string, and some of those write a hash, which says nothing.
+func observedGeneration(holder any, generation int64) (observed int64, isSet bool) {
+	text, isText := object.Field(holder, "observedGeneration").(string)
+	if !isText {
+		return object.Int(holder, "observedGeneration")
+	}
+	observed, err := strconv.ParseInt(text, 10, 64)
+	if err != nil || observed > generation {
+		return 0, false
+	}
+	return observed, true
+}
+
 // withoutStaleConditions drops the conditions about an earlier generation, from the status and from its list items.
 // It also drops an item that is left with no conditions, since the item's writer may never update it again.
 func withoutStaleConditions(live map[string]any, generation int64) map[string]any {
 	isStale := func(condition any) bool {
-		observed, isSet := object.Int(condition, "observedGeneration")
+		observed, isSet := observedGeneration(condition, generation)
 		return isSet && observed < generation
 	}
 	hasStale := func(holder any) bool { return slices.ContainsFunc(object.List(holder, "conditions"), isStale) }

@@ -63,7 +63,7 @@ func (o *Observer) forgetObjectsNotIn(watchList plan.WatchList) {
 }
 
 func isSameSubject(a, b plan.Subject) bool {
-	return a.Scope == b.Scope &&
+	return a.Scope == b.Scope && a.SwitchedOff == b.SwitchedOff &&
 		reflect.DeepEqual(a.Health, b.Health) &&
 		slices.EqualFunc(a.Ignore, b.Ignore, slices.Equal) &&
 		slices.Equal(a.Backends, b.Backends)
@@ -133,7 +133,7 @@ func (p *pass) observeObject(
 		p.cache[id] = cached
 	}
 	if !cached.judged || !object.Identical(cached.live.Content, content) {
-		cached.update(id, content, subject)
+		cached.update(id, content, subject, p.catalog)
 	}
 	if cached.ownVerdict.Health == plan.Healthy {
 		cached.unhealthySince = time.Time{}
@@ -149,11 +149,22 @@ func (p *pass) observeObject(
 	return &live
 }
 
-func (c *cachedObject) update(id object.ID, content map[string]any, subject plan.Subject) {
+func (c *cachedObject) update(id object.ID, content map[string]any, subject plan.Subject, catalog *kube.Catalog) {
 	c.live = plan.NewLive(content)
-	c.ownVerdict = Judge(content, subject.Health)
+	c.ownVerdict = weighEvidence(judgeSubject(content, subject), content, catalog)
 	c.judged = true
 	c.live.Fields = fields.Fingerprint(content, subject.Ignore)
 	c.live.Verdict = c.ownVerdict
 	c.live.Rolling = isRolling(kinds.Of(id), content)
+}
+
+// weighEvidence expects no status of a kind that has no subresource for it.
+func weighEvidence(verdict plan.Verdict, live map[string]any, catalog *kube.Catalog) plan.Verdict {
+	if verdict.Evidence == plan.Conclusive {
+		return verdict
+	}
+	if resource, _ := catalog.Find(object.Object{Content: live}.GroupVersionKind()); !resource.HasStatus {
+		verdict.Evidence = plan.Conclusive
+	}
+	return verdict
 }

@@ -46,7 +46,7 @@ func (p *pass) judgeOutside(live map[string]any) plan.ExternalObject {
 	}
 	generation, _ := object.Int(live, "metadata", "generation")
 	cached := &cachedObject{live: plan.NewLive(live), ownVerdict: Judge(live, subject.Health)}
-	verdict := cached.ownVerdict
+	verdict := weighEvidence(cached.ownVerdict, live, p.catalog)
 	if verdict.Health != plan.Healthy {
 		verdict = p.refineByRelated(object.Object{Content: live}.ID(), cached, subject)
 	}

@@ -6,9 +6,6 @@ import (
 	"maps"
 	"strings"
 
-	kstatus "github.com/fluxcd/cli-utils/pkg/kstatus/status"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/pods"
@@ -38,7 +35,7 @@ var judges = map[string]func(live map[string]any) plan.Verdict{
 func Judge(live map[string]any, rule *policydata.Health) plan.Verdict {
 	id := object.Object{Content: live}.ID()
 	generation, _ := object.Int(live, "metadata", "generation")
-	observed, isSet := object.Int(live, "status", "observedGeneration")
+	observed, isSet := observedGeneration(live["status"], generation)
 	if isSet && observed < generation && !isReadyByManifest(rule, live) {
 		return judgeUnobserved(live, generation, rule)
 	}
@@ -59,10 +56,7 @@ func Judge(live map[string]any, rule *policydata.Health) plan.Verdict {
 	if judge := judges[kinds.Of(id).Judge]; judge != nil {
 		return judge(live)
 	}
-	if findCondition(live, "Ready") != nil && findCondition(current, "Ready") == nil {
-		return progressing(unobserved)
-	}
-	return judgeByConvention(current)
+	return judgeByConvention(live, generation)
 }
 
 // judgeByRule judges an object by its rule's `ready` pattern.
@@ -93,25 +87,6 @@ func judgeByRule(id object.ID, live map[string]any, rule *policydata.Health) pla
 	return progressing("%s", mismatch)
 }
 
-// judgeByConvention judges an object by the standard conditions, as kstatus reads them.
-func judgeByConvention(live map[string]any) plan.Verdict {
-	if len(object.Map(live, "status")) == 0 {
-		return healthy
-	}
-	result, err := kstatus.Compute(&unstructured.Unstructured{Object: live})
-	switch {
-	case err != nil: // a status of some other shape says nothing that we can read
-		return healthy
-	case result.Status == kstatus.FailedStatus:
-		return failing(cmp.Or(result.Message, "it is Stalled"))
-	case result.Status != kstatus.CurrentStatus:
-		return progressing("%s", cmp.Or(explainConditions(live, "False"), result.Message, "it is not Ready"))
-	case findCondition(live, "Ready") == nil && object.String(findCondition(live, "Available"), "status") == "False":
-		return progressing("%s", cmp.Or(explainConditions(live, "False"), "it is not Available"))
-	}
-	return healthy
-}
-
 // isReadyByManifest reports whether the rule's `ready` matches the manifest alone, whatever the status says.
 // That is how a rule describes a suspended object, whose controller will never observe its generation.
 func isReadyByManifest(rule *policydata.Health, live map[string]any) bool {
@@ -127,7 +102,7 @@ func isReadyByManifest(rule *policydata.Health, live map[string]any) bool {
 // It still quotes the status, since some controllers record a generation only once they have succeeded with it.
 func judgeUnobserved(live map[string]any, generation int64, rule *policydata.Health) plan.Verdict {
 	for _, found := range object.List(live, "status", "conditions") {
-		observed, _ := object.Int(found, "observedGeneration")
+		observed, _ := observedGeneration(found, generation)
 		if observed >= generation && isBadCondition(found) && pods.Explain(found) != "" {
 			return progressing("%s", explainStatus(withoutStaleConditions(live, generation)))
 		}

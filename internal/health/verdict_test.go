@@ -63,6 +63,19 @@ func TestVerdicts(t *testing.T) {
 		{"Widget", "", `conditions: [{type: Stalled, status: "True", message: no quota}]`, plan.Failing, "no quota"},
 		{"Widget", "", `observedGeneration: 1, conditions: [{type: Ready, status: "False", reason: Old, observedGeneration: 1}]`, plan.Progressing, "not yet seen"},
 		{"Widget", "", `observedGeneration: 1, conditions: [{type: Ready, status: "False", reason: New, observedGeneration: 2}]`, plan.Progressing, "New"},
+		{"Widget", "", `phase: Failed`, plan.Failing, "Failed"},
+		{"Widget", "", `state: error, message: no disk`, plan.Progressing, "no disk"},
+		{"Widget", "", `phase: Provisioning`, plan.Progressing, "Provisioning"},
+		{"Widget", "", `health: {status: Degraded}`, plan.Progressing, "Degraded"},
+		{"Widget", "", `ready: false`, plan.Progressing, "ready"},
+		{"Widget", "", `conditions: [{type: Ready, status: "True"}, {type: Synced, status: "False", reason: Denied}]`, plan.Progressing, "Denied"},
+		{"Widget", "", `conditions: [{type: Ready, status: false}]`, plan.Progressing, "Ready"},
+		{"Widget", "", `conditions: [{type: Ready, status: "False", lastTransitionTime: 7, reason: 7}]`, plan.Progressing, ""},
+		{"Widget", "", `conditions: [{type: Synced, status: "False", observedGeneration: 1}]`, plan.Progressing, "not yet seen"},
+		{"Widget", "", `observedGeneration: "1", phase: Healthy`, plan.Progressing, "not yet seen"},
+		{"Widget", "", `observedGeneration: "2", phase: Healthy`, plan.Healthy, ""},
+		{"Widget", "", `observedGeneration: "2", phase: Degraded`, plan.Progressing, "Degraded"},
+		{"Widget", "", `observedGeneration: 5b8f, conditions: [{type: Available, status: "False"}]`, plan.Progressing, "Available"},
 		{"Widget", "", `conditions: [{type: Ready, status: Unknown}]`, plan.Progressing, ""},
 		{"Widget", "", `conditions: [{type: Available, status: "False", reason: NoReplicas}]`, plan.Progressing, "NoReplicas"},
 	} {
@@ -146,6 +159,31 @@ func TestOnlyAnOutdatedPodThatCannotRecoverIsReplaced(t *testing.T) {
 		}
 		if got != test.want {
 			t.Errorf("%s: replaces %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestWhatIsSwitchedOffIsNotWaitedForButWhatRunsIs(t *testing.T) {
+	const seen, onDelete = "observedGeneration: 2, ", "updateStrategy: {type: OnDelete}"
+	for _, test := range []struct {
+		kind, spec, status string
+		health             plan.Health
+	}{
+		{"DaemonSet", onDelete, seen + "desiredNumberScheduled: 2, numberAvailable: 2", plan.Healthy},
+		{"DaemonSet", onDelete, seen + "desiredNumberScheduled: 2, numberAvailable: 1", plan.Progressing},
+		{"DaemonSet", onDelete, "observedGeneration: 1, desiredNumberScheduled: 2, numberAvailable: 2", plan.Progressing},
+		{"StatefulSet", "replicas: 2, " + onDelete, seen + "replicas: 2, readyReplicas: 2", plan.Healthy},
+		{"StatefulSet", "replicas: 2, " + onDelete, seen + "replicas: 1, readyReplicas: 1", plan.Progressing},
+		{"Deployment", "replicas: 1, paused: true", seen + "replicas: 1, availableReplicas: 1", plan.Healthy},
+		{"Deployment", "replicas: 1, paused: true", seen + "replicas: 1", plan.Progressing},
+		{"Deployment", "replicas: 1, paused: true", seen, plan.Healthy},
+		{"Deployment", "replicas: 1", seen + "replicas: 1, availableReplicas: 1", plan.Progressing},
+		{"Widget", "suspend: true", "observedGeneration: 1", plan.Healthy},
+		{"Widget", "paused: true", "phase: Failed", plan.Failing},
+	} {
+		verdict := judgeSubject(live(t, test.kind, test.spec, test.status), plan.Subject{SwitchedOff: true})
+		if verdict.Health != test.health || (verdict.Note != "") != (test.health == plan.Healthy) {
+			t.Errorf("%+v is judged %+v", test, verdict)
 		}
 	}
 }

@@ -23,6 +23,8 @@ type Resource struct {
 	Kind       string
 	Namespaced bool
 	Verbs      []string
+	// HasStatus says that its status is a subresource, so that a controller is meant to write it.
+	HasStatus bool
 }
 
 // GroupKind returns the resource's type without a version.
@@ -90,11 +92,15 @@ func newCatalog(
 }
 
 func (c *Catalog) add(version schema.GroupVersion, served []metav1.APIResource, preferred bool) {
+	names := make(map[string]bool, len(served))
+	for _, api := range served {
+		names[api.Name] = true
+	}
 	for _, api := range served {
 		if strings.Contains(api.Name, "/") {
 			continue // a subresource
 		}
-		resource := Resource{version.WithResource(api.Name), api.Kind, api.Namespaced, api.Verbs}
+		resource := Resource{version.WithResource(api.Name), api.Kind, api.Namespaced, api.Verbs, names[api.Name+"/status"]}
 		known := c.resources[resource.GroupKind()]
 		if preferred {
 			c.resources[resource.GroupKind()] = slices.Insert(known, 0, resource)

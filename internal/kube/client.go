@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -114,10 +115,15 @@ func CollectWarnings(ctx context.Context, into *[]string) context.Context {
 	return context.WithValue(ctx, warningsKey{}, into)
 }
 
+// Warn adds a warning to those that the context collects, unless it has it already.
+func Warn(ctx context.Context, text string) {
+	if into, collecting := ctx.Value(warningsKey{}).(*[]string); collecting && !slices.Contains(*into, text) {
+		*into = append(*into, text)
+	}
+}
+
 type warningRouter struct{}
 
 func (warningRouter) HandleWarningHeaderWithContext(ctx context.Context, _ int, _, text string) {
-	if into, collecting := ctx.Value(warningsKey{}).(*[]string); collecting {
-		*into = append(*into, text)
-	}
+	Warn(ctx, text)
 }

@@ -86,6 +86,10 @@ type Write struct {
 	// Omit is a field that this stage leaves out.
 	Omit object.Path
 	Form form.Form
+	// Previous is the content that was last applied, if Manifest is new and someone has changed the object since.
+	Previous *object.Object
+	// HoldsData says that deleting the object would lose data.
+	HoldsData bool
 	// Drift, for a repair, says what happened to the object.
 	Drift string
 
@@ -183,6 +187,14 @@ type Error struct {
 	Immutable bool
 	// WouldLose says that the object was not deleted for such a change, since something would have been lost with it.
 	WouldLose bool
+}
+
+// AdviseOnImmutable says what to do about a change that the server refuses as immutable.
+func AdviseOnImmutable(holdsData bool) string {
+	if holdsData {
+		return "revert the change, or move the data to a new object: deleting this one would lose it"
+	}
+	return "`recreate` in a rule allows deleting the object to create it again"
 }
 
 // ErrorClass says how likely a retry is to help.

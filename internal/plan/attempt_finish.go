@@ -4,6 +4,8 @@ import (
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/fields"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
 // Finish notes the result of an action. It returns the object's new entry, or nil if the entry is unchanged.
@@ -125,8 +127,10 @@ func (a *Attempt) noteWrite(result Result, entry *Entry, now time.Time) {
 	if action.isForPresentContent(entry) {
 		a.Failure = Failure{}
 	}
-	// A change to an ignored field inside an atomic list makes us claim the list again. That does not count as a repair.
-	onlyClaimsFields := !result.Changed && len(action.Write.Ignore) > 0
+	// A change to an ignored field inside an atomic list makes us claim the list again, and a field that a controller
+	// fills in makes us give it up. Neither counts as a repair.
+	givesUpFields := action.Live != nil && action.Live.Fields == fields.Fingerprint(result.Live, action.Write.Ignore)
+	onlyClaimsFields := !result.Changed && (len(action.Write.Ignore) > 0 || givesUpFields) && !lacksDigest(result)
 	if action.Write.Drift != "" && !onlyClaimsFields {
 		a.Repairs = a.Repairs.withRepair(now)
 	}
@@ -145,6 +149,7 @@ func entryAfterWrite(entry *Entry, result Result, sequence int64) *Entry {
 		}
 	}
 	applied.UID = live.UID
+	applied.OldStatus = oldStatusAfter(result, entry)
 	applied.Staged = action.Write.Omit != nil
 	applied.Fields = fields.Fingerprint(result.Live, entry.Decision.Ignore)
 	if action.Verb == Create && entry.Growing && action.Write.Retained != nil {
@@ -156,3 +161,21 @@ func entryAfterWrite(entry *Entry, result Result, sequence int64) *Entry {
 	}
 	return changed
 }
+
+// oldStatusAfter returns the fingerprint of the status that a write has outdated, or that was outdated already.
+func oldStatusAfter(result Result, entry *Entry) string {
+	if kinds.Of(result.Action.ID).BuiltIn {
+		return ""
+	}
+	generationOf := func(content map[string]any) any { return object.Field(content, "metadata", "generation") }
+	if before := result.Action.Live; before == nil || generationOf(before.Content) != generationOf(result.Live) {
+		return fields.StatusFingerprint(result.Live)
+	}
+	if entry.Applied == nil {
+		return ""
+	}
+	return entry.Applied.OldStatus
+}
+
+// lacksDigest reports whether admission has kept a write from marking its object, so that it will be repeated.
+func lacksDigest(result Result) bool { return NewLive(result.Live).Digest != result.Action.Digest }

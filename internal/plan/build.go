@@ -124,6 +124,8 @@ func (p *Plan) watchObject(n *node) {
 		Health:   decision.Health,
 		Ignore:   decision.Ignore,
 		Backends: n.outsideBackends,
+		// A group brings its members up to date itself.
+		SwitchedOff: n.switchedOff && n.memberOf == nil,
 	}
 	for _, e := range decision.After {
 		if e.Outside {

@@ -23,6 +23,10 @@ type decider struct {
 	next     NextActions
 	// unproven is the first apply step that keeps the prunes waiting.
 	unproven *obstacle
+	// assumed holds, for each kind, an object whose health is only assumed.
+	assumed map[schema.GroupKind]*node
+	// switchedOff are the objects that count as healthy only because git has switched them off.
+	switchedOff []*node
 	// halted is the failure that stops new steps under `onError: "halt"`.
 	halted *obstacle
 	// heldPrunes counts the prunes that wait for PruneAllStep, and holdReasons say why.
@@ -57,6 +61,7 @@ func newDecider(p *Plan, facts SyncFacts) *decider {
 			SettledCache:  make(SettledCache, len(p.nodes)),
 			mayHalt:       facts.Record.Accepted.Settings.HaltOnError,
 		},
+		assumed:      map[schema.GroupKind]*node{},
 		offered:      map[object.ID]bool{},
 		reserved:     map[object.ID]Action{},
 		groupStates:  map[*node]*groupState{},

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
@@ -60,6 +61,9 @@ func (g *graph) inferEdges() {
 		for _, ref := range n.references {
 			g.infer(n, g.byID[ref.target], ref.until)
 		}
+		if n.kind.Role == kinds.AdmissionBinding {
+			g.inferParameters(n)
+		}
 		if n.kind.Role == kinds.Workload {
 			g.infer(n, g.byID[n.account], healthy)
 			for _, binding := range roles.bindings[n.account] {
@@ -71,4 +75,28 @@ func (g *graph) inferEdges() {
 		}
 	}
 	g.inferServing(roles)
+}
+
+// inferParameters puts an admission policy's binding after its parameters. Without them it may deny all that it covers.
+func (g *graph) inferParameters(binding *node) {
+	wanted := object.Map(binding.object().Content, "spec", "paramRef")
+	if wanted == nil {
+		return
+	}
+	// If the policy is not in this sync, the parameters may be of any kind.
+	var kind string
+	for _, ref := range binding.references {
+		if policy := g.byID[ref.target]; policy != nil {
+			kind = object.String(policy.object().Content, "spec", "paramKind", "kind")
+		}
+	}
+	isAnyOr := func(wanted, actual string) bool { return wanted == "" || wanted == actual }
+	name, namespace := object.String(wanted, "name"), object.String(wanted, "namespace")
+	selector := labels.SelectorFromSet(object.StringMap(wanted, "selector", "matchLabels"))
+	for _, n := range g.nodes {
+		isNamed := isAnyOr(kind, n.id.Kind) && isAnyOr(name, n.id.Name) && isAnyOr(namespace, n.id.Namespace)
+		if isNamed && n.kind.Role != kinds.AdmissionBinding && selector.Matches(labelsOf(n.object().Content)) {
+			g.infer(binding, n, applied)
+		}
+	}
 }

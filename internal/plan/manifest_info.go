@@ -20,7 +20,7 @@ type manifestInfo struct {
 	// account is a workload's ServiceAccount.
 	account object.ID
 
-	leftAlone, createOnly bool
+	leftAlone, createOnly, switchedOff bool
 	// sealed says that the content lacks the value of a secret field.
 	sealed bool
 }
@@ -41,6 +41,7 @@ func readManifest(id object.ID, entry *Entry) manifestInfo {
 		createOnly: kinds.Marked(o.Content, kinds.CreateOnly),
 		sealed:     o.IsSealed(),
 	}
+	_, info.switchedOff = kinds.SwitchedOffBy(o.Content)
 	if entry.Departed {
 		info.step = PruneStep(id)
 		info.scope.Kind.Version = "" // any served version will do

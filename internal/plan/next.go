@@ -140,6 +140,7 @@ func (d *decider) decideNode(n *node) {
 	default:
 		d.applyUnlessSettled(n, progress)
 		d.countApply(n, progress)
+		d.nameCureOfDeadlock(n, progress)
 	}
 	// A group reports its own workloads, once it has chosen its moves.
 	if n.memberOf == nil && !n.leavesGroup {
@@ -152,6 +153,9 @@ func (d *decider) countApply(n *node, progress *stepProgress) {
 	d.next.Objects++
 	if progress.isDone() {
 		d.next.Healthy++
+	}
+	if d.isAssumed(n) && d.assumed[n.id.GroupKind()] == nil {
+		d.assumed[n.id.GroupKind()] = n
 	}
 	if progress.proven {
 		return

@@ -103,12 +103,16 @@ func (d *decider) recoverLostWrite(n *node, entry *Entry, live *Live) *Entry {
 	if !hasPresentContent || isRecorded || d.Attempts[n.id].Running {
 		return entry
 	}
-	return d.setEntry(n, entry.withApplied(Applied{
+	applied := Applied{
 		Digest:   entry.Digest,
 		UID:      live.UID,
 		Form:     form.Of(live.Content).String(),
 		Sequence: d.Record.Accepted.Sequence,
-	}))
+	}
+	if !n.kind.BuiltIn && fields.StatusWrittenAt(live.Content) < fields.LastApplied(live.Content) {
+		applied.OldStatus = fields.StatusFingerprint(live.Content)
+	}
+	return d.setEntry(n, entry.withApplied(applied))
 }
 
 // applyNewContent writes the present content for the first time, once all that the step needs is there.
@@ -199,6 +203,10 @@ func (d *decider) writeAction(n *node, entry *Entry, live *Live, progress *stepP
 		Write: Write{Manifest: n.object(), Ignore: entry.Decision.Ignore, Form: progress.form},
 	}
 	action.Verb, action.Live = d.writeVerb(n, entry, live)
+	action.Write.HoldsData = action.Live != nil && entry.Decision.HoldsData()
+	if live != nil && entry.Applied != nil && entry.Applied.Fields != "" && entry.Applied.Fields != live.Fields {
+		action.Write.Previous = entry.Previous
+	}
 	if action.Verb == CheckOwner {
 		d.next.Wanted = append(d.next.Wanted, n.id)
 	}

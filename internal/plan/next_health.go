@@ -1,6 +1,9 @@
 package plan
 
-import "github.com/gitops-ops/gitops-ops/internal/model/kinds"
+import (
+	"github.com/gitops-ops/gitops-ops/internal/model/fields"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+)
 
 // judgeMember judges a group's workload only by what its operator or a health rule says. The rest is up to the group.
 func judgeMember(n *node, live *Live, progress *stepProgress) {
@@ -38,9 +41,19 @@ func (d *decider) judgeHealth(n *node, entry *Entry, live *Live, progress *stepP
 		return entry
 	}
 	result := *entry.Applied
+	isOutdated := verdict.Evidence == Undated && result.OldStatus == fields.StatusFingerprint(live.Content)
+	if isOutdated && verdict.Health == Failing {
+		verdict = Verdict{Detail: "its controller has not yet answered the latest change; before it: " + verdict.Detail}
+	}
 	switch verdict.Health {
 	case Healthy:
+		wasConfirmed := result.Healthy && !result.Assumed
+		result.Assumed = !wasConfirmed && (isOutdated || verdict.Evidence == NoStatus)
 		result.Healthy = true
+		if verdict.Note != "" {
+			d.addNote(n.id.String() + " " + verdict.Note)
+			d.switchedOff = append(d.switchedOff, n)
+		}
 	case Failing:
 		progress.fail(verdict.Detail, true)
 		if n.kind.Expiry != nil && result.Failure == "" {

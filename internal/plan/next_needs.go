@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -58,8 +60,15 @@ func (d *decider) unmetEdge(n *node, e edge) *obstacle {
 			return other.unmetNeed // an unchanged object in between does not break a chain
 		}
 	case healthy:
+		isExplicit := e.rule != nil && e.rule.Layer != policydata.BuiltIn
+		if other.proven && isExplicit && d.isAssumed(e.to) {
+			return d.healthObstacle(e.to)
+		}
 		if other.proven {
 			return other.unmetNeed // as for applied
+		}
+		if e.rule != nil && e.rule.Name == release.OrderRule && !isExplicit {
+			return d.obstacleForHook(n, e.to)
 		}
 	}
 	return other.asObstacle(e.to, e.until)
@@ -71,6 +80,8 @@ func (d *decider) unmetOutside(id object.ID) *obstacle {
 	switch {
 	case outside.Version != "" && outside.Version == d.Record.Outside[id]:
 		return nil
+	case outside.Verdict.Evidence == NoStatus:
+		return &obstacle{waitsFor: id.String() + " to be healthy", lastSeen: "it has no status yet; " + cureForNoStatus}
 	case outside.Verdict.Health == Healthy:
 		d.next.Outside[id] = outside.Version
 		return nil

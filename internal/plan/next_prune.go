@@ -49,7 +49,9 @@ func (d *decider) prune(n *node, progress *stepProgress) {
 			progress.waitFor(unmet)
 			return
 		}
-		d.inspectAndDelete(n, entry, inspect, progress)
+		if !d.staysForOldPods(n, progress) {
+			d.inspectAndDelete(n, entry, inspect, progress)
+		}
 	}
 }
 
@@ -242,6 +244,8 @@ func (d *decider) pruneWaitsFor(n *node, entry *Entry, progress *stepProgress) *
 		}
 	} else if d.unproven != nil && !n.prunesFirst {
 		return d.unproven
+	} else if sibling := d.assumed[n.id.GroupKind()]; sibling != nil {
+		return d.healthObstacle(sibling)
 	}
 	if progress.unmetNeed != nil {
 		return progress.unmetNeed

@@ -62,7 +62,7 @@ func (d *decider) isProven(next successor) bool {
 		return true
 	}
 	entry := d.entry(next.node)
-	return entry.contentApplied() && entry.Applied.Healthy && d.Observed.Objects[next.id] != nil
+	return entry.contentApplied() && entry.Applied.Healthy && !entry.Applied.Assumed && d.Observed.Objects[next.id] != nil
 }
 
 // servingPredecessors returns the replaced workloads whose pods serve until this workload's pods can.
@@ -207,7 +207,7 @@ func (d *decider) awaitSuccessorStage(old *node) (unmet *obstacle) {
 		case policydata.WhenStarted:
 			unmet = worse(unmet, d.awaitStart(next.node))
 		default:
-			unmet = worse(unmet, d.progress[next.index].asObstacle(next.node, healthy))
+			unmet = worse(unmet, d.healthObstacle(next.node))
 		}
 	}
 	return unmet

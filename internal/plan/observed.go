@@ -31,6 +31,8 @@ type Subject struct {
 	Scope  Scope
 	Health *policydata.Health
 	Ignore []object.Path
+	// SwitchedOff says that git keeps the object's controller from bringing it up to date.
+	SwitchedOff bool
 	// Backends are the Services, with no workload in this sync, that must answer for the object to work.
 	Backends []object.ID
 }
@@ -129,13 +131,29 @@ type ExternalObject struct {
 
 // Verdict is a judgement of health.
 type Verdict struct {
-	Health Health
-	Detail string
+	Health   Health
+	Detail   string
+	Evidence Evidence
+	// Note says what a healthy object lacks because git has switched it off.
+	Note string
 	// Obstacle is an outdated pod that its controller will never replace.
 	Obstacle *Target
 	// Idle is a workload's newest pod, if that has been running for a while and is not ready.
 	Idle pods.Pod
 }
+
+// Evidence says what a verdict on a custom resource rests on.
+type Evidence int
+
+// The kinds of evidence.
+const (
+	// Conclusive is a status that names its generation, or a kind that needs none.
+	Conclusive Evidence = iota
+	// NoStatus means that a controller is meant to write one, and has not.
+	NoStatus
+	// Undated is a status that does not say which content it is about.
+	Undated
+)
 
 // Health is the outcome of a Verdict.
 type Health int

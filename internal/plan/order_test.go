@@ -42,6 +42,19 @@ func TestOrderIsInferred(t *testing.T) {
 				manifest("v1", "Secret", "a", "tls", "") + manifest("v1", "LimitRange", "a", "limits", ""),
 			"limits other tls, web",
 		},
+		"what a pod's claims are made from comes before its workload": {
+			deployment("a", "disk", "volumes: [{ephemeral: {volumeClaimTemplate: {spec: {storageClassName: fast}}}}]") +
+				deployment("a", "gpu", "resourceClaims: [{resourceClaimTemplateName: template}]") +
+				manifest("storage.k8s.io/v1", "StorageClass", "", "fast", "") + manifest("resource.k8s.io/v1", "DeviceClass", "", "class", "") +
+				manifest("resource.k8s.io/v1", "ResourceClaimTemplate", "a", "template", "spec: {spec: {devices: {requests: [{exactly: {deviceClassName: class}}]}}}"),
+			"class fast, disk template, gpu",
+		},
+		"an admission policy's parameters come before its binding": {
+			manifest("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicyBinding", "", "binding", "spec: {policyName: policy, paramRef: {name: limits}}") +
+				manifest("admissionregistration.k8s.io/v1", "ValidatingAdmissionPolicy", "", "policy", "spec: {paramKind: {kind: ConfigMap}}") +
+				manifest("v1", "ConfigMap", "a", "limits", "") + manifest("v1", "Namespace", "", "a", ""),
+			"a policy, limits, binding",
+		},
 		"a served resource follows its backend, by its definition's plural": {
 			resource + definition + hook("hook", "service", "x.dev", "mice", "") + service + deployment("a", "backend", ""),
 			"backend crd service, hook, mouse",

@@ -115,6 +115,10 @@ type Applied struct {
 	Sequence int64 `json:"sequence,omitempty"`
 	// Healthy says that the object has been healthy with this content, whatever it is now.
 	Healthy bool `json:"healthy,omitempty"`
+	// Assumed says that Healthy rests on no status that is about this content.
+	Assumed bool `json:"assumed,omitempty"`
+	// OldStatus is the fingerprint of a custom resource's status from before its spec last changed.
+	OldStatus string `json:"oldStatus,omitempty"`
 	// Failure is the result of an object that runs once and failed.
 	Failure string `json:"failure,omitempty"`
 	// Staged says that the content was written without a field that a later write adds.

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
@@ -39,11 +40,25 @@ func (r Record) PolicyInput(objects []object.Object, key object.Key, live map[ob
 		} else if found, exists := live[id]; exists {
 			input.Previous[id] = found
 		}
+		if kinds.Of(id).Role == kinds.Definition && !r.mayBeEstablished(id, live[id]) {
+			delete(input.Previous, id) // it has never defined anything, so all of it can still change
+		}
 	}
 	for _, id := range slices.SortedFunc(maps.Keys(departed), object.ID.Compare) {
 		input.Departed = append(input.Departed, departed[id].Decision.Object)
 	}
 	return input
+}
+
+// mayBeEstablished reports false for a CRD whose last content is known not to have been established.
+func (r Record) mayBeEstablished(id object.ID, live object.Object) bool {
+	if entry := r.Entries[id]; entry != nil && entry.Applied != nil {
+		return entry.Applied.Healthy
+	}
+	isUnestablished := func(condition any) bool {
+		return object.String(condition, "type") == "Established" && object.String(condition, "status") == "False"
+	}
+	return !slices.ContainsFunc(object.List(live.Content, "status", "conditions"), isUnestablished)
 }
 
 // Past returns what is known of a chart's earlier objects: from the record, or else from the live objects.

@@ -17,7 +17,7 @@ type settledStep struct {
 // applyUnlessSettled has the same outcome as apply, but skips the work for a step that is in the SettledCache.
 func (d *decider) applyUnlessSettled(n *node, progress *stepProgress) {
 	inputs := settledStep{d.Record.Entries[n.id], d.Observed.Objects[n.id]}
-	cacheable := inputs.live != nil && n.isSelfContained() && d.Attempts[n.id] == Attempt{}
+	cacheable := inputs.live != nil && inputs.live.Verdict.Note == "" && n.isSelfContained() && d.Attempts[n.id] == Attempt{}
 	if cacheable && n.index < len(d.SettledCache) && d.SettledCache[n.index] == inputs {
 		progress.applied, progress.proven, progress.inSync = true, true, true
 		progress.awaitsHealth = true

@@ -54,8 +54,8 @@ func unionOfKeys(a, b map[string]any) []string {
 // comparison finds a change that the API server is sure to see. When in doubt it finds none, and leaves the decision to
 // the server.
 type comparison struct {
-	// filled and verbatim are those of an immutability.
-	filled, verbatim []string
+	// filled, verbatim and rewritten are those of an immutability.
+	filled, verbatim, rewritten []string
 	// live is true if the old side was read from the cluster, so that it has fields which no manifest set.
 	live bool
 }
@@ -63,7 +63,8 @@ type comparison struct {
 // firstChange returns the first immutable field that has changed, or nil.
 func (i immutability) firstChange(previous, current object.Object, ignore []object.Path) object.Path {
 	before, after := previous.AsStored(), current.AsStored()
-	c := comparison{filled: i.filled, verbatim: i.verbatim, live: object.String(before, "metadata", "uid") != ""}
+	c := comparison{filled: i.filled, verbatim: i.verbatim, rewritten: i.rewritten}
+	c.live = object.String(before, "metadata", "uid") != ""
 	for _, path := range ignore {
 		before, after = path.Without(before), path.Without(after)
 	}
@@ -92,8 +93,9 @@ func (c comparison) find(path object.Path, old, now any) object.Path {
 	onlyInCluster := now == nil && c.live
 	unsetOnOneSide := old == nil || now == nil
 	serverFillsIt := unsetOnOneSide && !last.Items && !verbatim && slices.Contains(c.filled, last.Key)
+	mayBeRewritten := c.live && !last.Items && !verbatim && slices.Contains(c.rewritten, last.Key)
 	switch {
-	case onlyInCluster, serverFillsIt:
+	case onlyInCluster, serverFillsIt, mayBeRewritten:
 		return nil
 	case object.Map(old) != nil || object.Map(now) != nil:
 		return c.findInMaps(path, object.Map(old), object.Map(now))

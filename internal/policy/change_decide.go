@@ -21,7 +21,7 @@ func (j *judgement) decideChanges(decision *policydata.Decision, previous *versi
 	} else {
 		wantsRecreate = kinds.Marked(decision.Object.Content, kinds.Recreate)
 	}
-	whyNotRecreate := whyNotRecreatable(*decision)
+	whyNotRecreate := whyNotRecreatable(*decision, wantsRecreate)
 	if isFalse(recreate) {
 		whyNotRecreate = "a rule forbids `recreate`"
 	}
@@ -86,18 +86,20 @@ func combineFlag(findings []finding, flagOf func(finding) *bool) (combined *bool
 }
 
 // whyNotRecreatable returns the reason why an object may not be deleted and created again, or "" if it may.
-func whyNotRecreatable(decision policydata.Decision) string {
+// isWanted says that a rule or an annotation asks for that.
+func whyNotRecreatable(decision policydata.Decision, isWanted bool) string {
 	content := decision.Object.Content
-	holdsData := decision.CountsAsData(content) || kinds.Of(decision.Object.ID()).IsContainer()
 	switch {
 	case isFalse(decision.Prune):
 		return "`recreate` does not apply, since a rule forbids deleting it"
 	case kinds.Marked(content, kinds.NeverPrune):
 		return "`recreate` does not apply, since its annotation forbids deleting it"
-	case decision.Prune == nil && (holdsData || kinds.Marked(content, kinds.HoldPrune)):
+	case decision.Prune != nil || (!decision.HoldsData() && !kinds.Marked(content, kinds.HoldPrune)):
+		return ""
+	case isWanted:
 		return "deleting it to create it again could lose data, and needs both `recreate: true` and `prune: true` in a rule"
 	}
-	return ""
+	return "do not delete it to get the change in, since that could lose data"
 }
 
 // checkImmutable handles a change to a field that one rule calls immutable.
@@ -139,6 +141,9 @@ func (j *judgement) checkImmutable(
 		advice := cmp.Or(f.immutable.instead, "Revert it, or give the object a new name")
 		recreateAdvice := cmp.Or(whyNotRecreate, "or delete the "+id.Kind+" while the sync is suspended; "+
 			"or let it be deleted and created again, with `recreate: true` in a rule")
+		if whyNotRecreate == "" && decision.HoldsData() {
+			recreateAdvice = "deleting it would lose data"
+		}
 		message := fmt.Sprintf("%s has changed, which the API server would refuse. %s; %s",
 			changed, advice, recreateAdvice)
 		j.report(denial(f.rule.Rule, message))

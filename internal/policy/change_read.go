@@ -26,6 +26,8 @@ type immutability struct {
 	filled []string
 	// verbatim names the inner fields whose text is compared as written.
 	verbatim []string
+	// rewritten names the inner fields that admission often changes.
+	rewritten []string
 	// instead is the advice that a denial gives.
 	instead string
 }
@@ -55,6 +57,7 @@ func (r *reader) readChanges(name string, value cue.Value, into *changes) {
 			into.immutable.instead = r.redactor.redactMessage(r.readStringField(name, value, "instead"))
 			into.immutable.filled = r.readStrings("immutable.filled", lookupField(value, "filled"))
 			into.immutable.verbatim = r.readStrings("immutable.verbatim", lookupField(value, "verbatim"))
+			into.immutable.rewritten = r.readStrings("immutable.rewritten", lookupField(value, "rewritten"))
 		}
 	case "lease":
 		if _, found := r.requireField(name, value, "name"); found {

@@ -50,6 +50,8 @@ type Options struct {
 	Host Host
 	// QueuedAt is when a controller began to wait for its turn to start this run. It may be zero.
 	QueuedAt time.Time
+	// IsNew says that the sync probably has no record yet.
+	IsNew bool
 	// Generation is that of the Sync from which a controller took these options.
 	Generation int64
 	// Clock defaults to the real clock.

@@ -18,7 +18,11 @@ import (
 
 // loadRecord reads the record. It sets the state's Doubt if the record was restored, or written by someone else.
 func (r *runner) loadRecord(ctx context.Context, store *record.Store) (record.State, error) {
-	state, err := store.Load(ctx)
+	load := store.Load
+	if r.IsNew {
+		load = store.LoadNew
+	}
+	state, err := load(ctx)
 	state.Record.Accepted.Settings = withSharedTables(state.Record.Accepted.Settings)
 	if store.Restored() {
 		state.Doubt.Outdated = "the record has been restored, and may be behind the cluster"

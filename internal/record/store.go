@@ -66,19 +66,33 @@ func (s *Store) Load(ctx context.Context) (State, error) {
 	if err != nil {
 		return State{}, fmt.Errorf("reading the record: %w", err)
 	}
+	return s.decode(ctx, list.Items)
+}
+
+// LoadNew is Load for a sync that probably has no record. A list would make the server read every other sync's record.
+// Parts that a crash has left without a head are found by the next Load.
+func (s *Store) LoadNew(ctx context.Context) (State, error) {
+	_, err := s.secrets.Get(ctx, secretName(headRole, s.sync), metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		return s.decode(ctx, nil)
+	}
+	return s.Load(ctx)
+}
+
+func (s *Store) decode(ctx context.Context, secrets []corev1.Secret) (_ State, err error) {
 	loaded := head{State: State{Key: object.Key(rand.Text())}}
 	chunks := map[string][]byte{}
 	var headSecret *corev1.Secret
-	for i, secret := range list.Items {
+	for i, secret := range secrets {
 		switch {
 		case secret.Name == secretName(headRole, s.sync):
 			var data []byte
-			loaded, data, err = decodeHead(&list.Items[i])
+			loaded, data, err = decodeHead(&secrets[i])
 			if err != nil {
 				return State{}, err
 			}
 			s.headSum = sha256.Sum256(data)
-			headSecret = &list.Items[i]
+			headSecret = &secrets[i]
 			s.version, s.uid = secret.ResourceVersion, secret.UID
 			s.restored = isRestored(headSecret)
 		case secret.Labels[roleLabel] == partRole:

@@ -8,6 +8,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/repeats"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/policy"
 )
@@ -50,6 +51,9 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 		j.Adapted = release.Adapt(resolved.Objects, resolved.Output, *history.Past)
 	}
 
+	var repeated object.Problems
+	j.Objects, repeated = repeats.Remove(j.Objects)
+
 	j.Input = policydata.Input{Objects: j.Objects}
 	if history.Input != nil {
 		j.Input = history.Input(j.Objects)
@@ -59,7 +63,7 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 		return Judgement{}, err
 	}
 
-	result.Warnings = slices.Concat(resolved.Warnings, result.Warnings)
+	result.Warnings = slices.Concat(resolved.Warnings, repeated, result.Warnings)
 	j.Order(&result)
 	result.Violations = slices.Concat(result.Violations, denyEmptied(resolved.Emptied(history.UsedFiles)))
 	j.Result = result

@@ -52,6 +52,7 @@ rules: "immutable-job": {
 				"terminationMessagePolicy", "timeoutSeconds", "volumeMode",
 			]
 			verbatim: list.Concat([_labelling, ["args", "command", "nodeSelector", "value"]])
+			rewritten: ["image", "imagePullPolicy"]
 			instead: "Give the Job a new name, so that it runs anew"
 		}
 	}
@@ -106,8 +107,14 @@ rules: "immutable-secret-type": {
 
 rules: "immutable-claim": {
 	match: {apiVersion: "v1", kind: "PersistentVolumeClaim"}
+	onChange: ["spec"]
+	object:    _
+	previous?: _
+
+	// A claim with no volume may be given one, and an empty name leaves the choice to Kubernetes.
+	let bothNameVolumes = (*previous.spec.volumeName | "") != "" && (*object.spec.volumeName | "") != ""
 	immutable: {
-		fields: ["spec.storageClassName", "spec.accessModes", "spec.volumeMode", "spec.volumeName", "spec.selector"]
+		fields: ["spec.storageClassName", "spec.accessModes", "spec.volumeMode", if bothNameVolumes {"spec.volumeName"}, "spec.selector"]
 		filled: ["storageClassName", "volumeMode", "volumeName"]
 		verbatim: _labelling
 		instead:  "Add a second claim, and copy the data to it"

@@ -227,3 +227,18 @@ rules: "olm-v1-health": {
 		failed: status: conditions: [{type: "Progressing", status: "False"}]
 	}
 }
+
+// These kinds have a place for a status, and often never get one. Nothing should wait for it.
+rules: "no-status-health": {
+	match: [
+		{apiVersion: =~"^monitoring\\.coreos\\.com/", kind: =~"^((Service|Pod)Monitor|Probe|PrometheusRule|ScrapeConfig|AlertmanagerConfig)$"},
+		{apiVersion: =~"^(networking|security|telemetry|extensions)\\.istio\\.io/"},
+		{apiVersion: =~"^cilium\\.io/", kind: =~"NetworkPolicy$"},
+		{apiVersion: =~"^keda\\.sh/", kind: =~"TriggerAuthentication$"},
+		{apiVersion: =~"\\.(crossplane|upbound)\\.io/", kind: =~"^(Cluster)?ProviderConfig$"},
+		{apiVersion: =~"^ceph\\.rook\\.io/", kind: "CephBucketNotification"},
+		{apiVersion: =~"^kafka\\.strimzi\\.io/", kind: "KafkaNodePool"},
+		{apiVersion: =~"^postgresql\\.cnpg\\.io/", kind: "ScheduledBackup"},
+	]
+	health: ready: {}
+}

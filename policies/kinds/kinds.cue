@@ -6,7 +6,8 @@ package kinds
 	clusterScoped?: true
 
 	// The part that the kind plays in ordering.
-	role?: "namespace" | "definition" | "workload" | "service" | "access" | "binding" | "limit" | "webhooks" | "apiService"
+	role?: "namespace" | "definition" | "workload" | "service" | "access" | "binding" | "limit" | "webhooks" | "apiService" |
+		"admissionBinding"
 
 	// Which built-in judge reads its status. Without one, a health rule or the standard conditions do.
 	judge?: "deployment" | "statefulSet" | "daemonSet" | "pod" | "job" | "claim" | "webhooks"
@@ -57,6 +58,44 @@ package kinds
 	// Fields that the server fills in and then does not clear. Each is removed when git omits it,
 	// and `when` has the value `is` ("" for absent).
 	defaulted?: [...{field: string, when: string, is: string}]
+
+	// Fields that others fill in. Null, "" or a `placeholder` in git asks for that, and is not written.
+	// A `lasting` one cannot change afterwards, so it also keeps its value when git stops naming it.
+	filledIn?: [...{field: string, placeholder?: string, lasting?: true}]
+
+	// Fields that admission fills in and that cannot change, where "" has a meaning. Null or absent keeps the value.
+	keepWhenNull?: [...string]
+
+	// Fields that the server generates inside what cannot change. An update repeats them, or it might remove them.
+	generated?: [...string]
+
+	// Images that cannot change, or only by a restart. One that admission has pinned to a digest stays pinned.
+	fixedImages?: [...string]
+
+	// Lists in which a plain create accepts two items with the same `keys`, and an apply does not.
+	repeatable?: [...#Repeatable]
+
+	// Values by which git stops its controller from bringing it up to date.
+	switchedOff?: [...#Value]
+}
+
+#Value: {field: string, is: string}
+
+// Of two items with the same keys, the last wins.
+#Repeatable: {
+	list: string
+
+	// Each key's default, or "".
+	keys: [string]: string
+
+	// A list in the item that gets the entries of both.
+	joined?: string
+
+	// A text in the item in which $(NAME) stands for the same text of an earlier item.
+	expanded?: string
+
+	// A name in the item, and the fields anywhere that refer to it. An item that is referred to wins.
+	named?: {by: string, from: [...string]}
 }
 
 #Reference: {
@@ -74,6 +113,21 @@ package kinds
 	pinned?: true
 }
 
+_claimReferences: [
+	{at: "spec", name: "storageClassName", kind: "StorageClass.storage.k8s.io"},
+	{at: "spec", name: "volumeAttributesClassName", kind: "VolumeAttributesClass.storage.k8s.io"},
+	for source in ["dataSource", "dataSourceRef"]
+	for target in ["PersistentVolumeClaim", "VolumeSnapshot.snapshot.storage.k8s.io"] {
+		at: "spec.\(source)", kind: target, typed: true, appliedIsEnough: true
+	},
+]
+
+_deviceReferences: [
+	for request in ["", ".exactly", ".firstAvailable[*]"] {
+		at: "devices.requests[*]\(request)", name: "deviceClassName", kind: "DeviceClass.resource.k8s.io"
+	},
+]
+
 _podReferences: [
 	for list in ["containers", "initContainers"]
 	for use in [
@@ -87,6 +141,14 @@ _podReferences: [
 	{at: ".volumes[*].projected.sources[*].configMap", kind: "ConfigMap", pinned: true},
 	{at: ".volumes[*].projected.sources[*].secret", kind: "Secret", pinned: true},
 	{at: ".volumes[*].csi.nodePublishSecretRef", kind: "Secret"},
+	for source in ["cephfs", "cinder", "flexVolume", "iscsi", "rbd"] {at: ".volumes[*].\(source).secretRef", kind: "Secret"},
+	{at: ".volumes[*].azureFile", name: "secretName", kind: "Secret"},
+	for reference in _claimReferences {
+		for field, value in reference if field != "at" {(field): value}
+		at: ".volumes[*].ephemeral.volumeClaimTemplate.\(reference.at)"
+	},
+	{at: ".resourceClaims[*]", name: "resourceClaimName", kind: "ResourceClaim.resource.k8s.io"},
+	{at: ".resourceClaims[*]", name: "resourceClaimTemplateName", kind: "ResourceClaimTemplate.resource.k8s.io"},
 	{at: ".volumes[*].persistentVolumeClaim", name: "claimName", kind: "PersistentVolumeClaim", appliedIsEnough: true},
 	{at: ".imagePullSecrets[*]", kind: "Secret"},
 	{at: "", name: "priorityClassName", kind: "PriorityClass.scheduling.k8s.io"},
@@ -117,12 +179,26 @@ _workload: {
 		if len(pod) > 0 {field: "\(prefix)spec.serviceAccount", when: "\(prefix)spec.serviceAccountName", is: ""},
 		for entry in _moreDefaulted {entry},
 	]
+	repeatable: [
+		for containers in ["containers", "initContainers"] {
+			list: "\(prefix)spec.\(containers)[*].env", keys: name: "", expanded: "value"
+		},
+		for containers in ["containers", "initContainers"] {
+			list: "\(prefix)spec.\(containers)[*].ports"
+			keys: {containerPort: "", protocol: "TCP"}
+			named: {by: "name", from: ["port", "targetPort"]}
+		},
+		{list: "\(prefix)spec.imagePullSecrets", keys: name: ""},
+		{list: "\(prefix)spec.hostAliases", keys: ip: "", joined: "hostnames"},
+	]
 }
 
 _scalable: keep: ["spec.replicas"]
-_onDelete: _moreDefaulted: [{field: "spec.updateStrategy.rollingUpdate", when: "spec.updateStrategy.type", is: "OnDelete"}]
+_onDelete: {
+	_moreDefaulted: [{field: "spec.updateStrategy.rollingUpdate", when: "spec.updateStrategy.type", is: "OnDelete"}]
+	switchedOff: [{field: "spec.updateStrategy.type", is: "OnDelete"}]
+}
 _cluster: clusterScoped: true
-_storageClass: {name: "storageClassName", kind: "StorageClass.storage.k8s.io"}
 _binding: {
 	role: "binding"
 	references: [
@@ -139,10 +215,19 @@ kinds: {
 	ConfigMap: dataFields: ["data", "binaryData"]
 	Secret: dataFields: ["data", "stringData"]
 	Secret: references: [{at: "metadata.annotations", name: "kubernetes.io/service-account.name", kind: "ServiceAccount"}]
-	ServiceAccount: {role: "access", references: [{at: "imagePullSecrets[*]", kind: "Secret"}]}
+	ServiceAccount: {
+		role: "access"
+		references: [{at: "imagePullSecrets[*]", kind: "Secret"}]
+		repeatable: [{list: "secrets", keys: name: ""}]
+	}
 	Service: {
 		role: "service"
 		exclusive: ["spec.ports[*].nodePort", "spec.healthCheckNodePort"]
+		filledIn: [
+			{field: "spec.clusterIP"},
+			{field: "spec.ports[*].nodePort", placeholder: "0"},
+			{field: "spec.healthCheckNodePort", placeholder: "0"},
+		]
 		dependent: [
 			{field: "spec.ports[*].nodePort", when: "spec.type", is: ["NodePort", "LoadBalancer"]},
 			{field: "spec.healthCheckNodePort", when: "spec.externalTrafficPolicy", is: ["Local"]},
@@ -156,23 +241,37 @@ kinds: {
 	ResourceQuota: role: "limit"
 	Endpoints: {}
 	PodTemplate: {}
-	PersistentVolume: _cluster & {storedData: true}
+	PersistentVolume: _cluster & {
+		storedData: true
+		filledIn: [for name in ["", ".uid", ".resourceVersion"] {field: "spec.claimRef\(name)", placeholder: "map[]"}]
+	}
 	PersistentVolumeClaim: {
 		storedData: true
 		judge:      "claim"
 		keepOnAdoption: ["spec.volumeName", "spec.storageClassName"]
+		filledIn: [{field: "spec.volumeName", lasting: true}]
+
+		// An empty class asks for no class, so only an absent one is left to the default.
+		keepWhenNull: ["spec.storageClassName"]
 		references: [
-			_storageClass & {at: "spec"},
+			for reference in _claimReferences {reference},
 			{at: "spec", name: "volumeName", kind: "PersistentVolume", appliedIsEnough: true},
 		]
 	}
 
-	Pod: _workload & {pod: [], judge: "pod", members: "pod"}
+	Pod: _workload & {
+		pod: []
+		judge:   "pod"
+		members: "pod"
+		filledIn: [for name in ["nodeName", "serviceAccountName", "priorityClassName", "priority"] {field: "spec.\(name)"}]
+		fixedImages: ["spec.containers[*].image", "spec.initContainers[*].image"]
+	}
 	ReplicationController: _workload & _scalable
 	"ReplicaSet.apps":     _workload & _scalable
 	"Deployment.apps": _workload & _scalable & {
 		judge:   "deployment"
 		members: "whole"
+		switchedOff: [{field: "spec.paused", is: "true"}]
 		_moreDefaulted: [{field: "spec.strategy.rollingUpdate", when: "spec.strategy.type", is: "Recreate"}]
 	}
 	"StatefulSet.apps": _workload & _scalable & _onDelete & {
@@ -182,10 +281,22 @@ kinds: {
 
 		claimsWhenDeleted: "spec.persistentVolumeClaimRetentionPolicy.whenDeleted"
 		claimsWhenScaled:  "spec.persistentVolumeClaimRetentionPolicy.whenScaled"
-		_moreReferences: [_storageClass & {at: "spec.volumeClaimTemplates[*].spec"}]
+		_moreReferences: [for reference in _claimReferences {
+			for field, value in reference if field != "at" {(field): value}
+			at: "spec.volumeClaimTemplates[*].\(reference.at)"
+		}]
 	}
 	"DaemonSet.apps": _workload & _onDelete & {judge: "daemonSet"}
-	"Job.batch": _workload & {judge: "job", expiry: "spec.ttlSecondsAfterFinished"}
+	"Job.batch": _workload & {
+		judge:  "job"
+		expiry: "spec.ttlSecondsAfterFinished"
+		filledIn: [{field: "spec.selector", placeholder: "map[]"}]
+		generated: [for prefix in ["", "batch.kubernetes.io/"] for name in ["controller-uid", "job-name"] {
+			"spec.template.metadata.labels[\"\(prefix)\(name)\"]"
+		}]
+		fixedImages: ["spec.template.spec.containers[*].image", "spec.template.spec.initContainers[*].image"]
+		switchedOff: [{field: "spec.suspend", is: "true"}, {field: "spec.parallelism", is: "0"}]
+	}
 	"CronJob.batch": _workload & {pod: ["spec", "jobTemplate", "spec", "template"]}
 
 	"Role.rbac.authorization.k8s.io": role: "access"
@@ -197,6 +308,9 @@ kinds: {
 		role:     "definition"
 		caBundle: "spec.conversion.webhook.clientConfig"
 		keepOnAdoption: ["spec.conversion.webhook.clientConfig.caBundle"]
+
+		// Generators write an empty line where an injector will put the bundle.
+		filledIn: [{field: "spec.conversion.webhook.clientConfig.caBundle", placeholder: "Cg=="}]
 	}
 	"APIService.apiregistration.k8s.io": _cluster & {role: "apiService", caBundle: "spec", keepOnAdoption: ["spec.caBundle"]}
 	"MutatingWebhookConfiguration.admissionregistration.k8s.io":   _webhooks
@@ -204,6 +318,7 @@ kinds: {
 	for admission in ["Validating", "Mutating"] {
 		"\(admission)AdmissionPolicy.admissionregistration.k8s.io": _cluster
 		"\(admission)AdmissionPolicyBinding.admissionregistration.k8s.io": _cluster & {
+			role: "admissionBinding"
 			references: [{at: "spec", name: "policyName", kind: "\(admission)AdmissionPolicy.admissionregistration.k8s.io"}]
 		}
 	}
@@ -215,8 +330,11 @@ kinds: {
 	"PodDisruptionBudget.policy": {}
 	"Lease.coordination.k8s.io": {}
 	"CSIStorageCapacity.storage.k8s.io": {}
-	"ResourceClaim.resource.k8s.io": {}
-	"ResourceClaimTemplate.resource.k8s.io": {}
+	for name, spec in {ResourceClaim: "spec", ResourceClaimTemplate: "spec.spec"} {
+		"\(name).resource.k8s.io": references: [for reference in _deviceReferences {
+			at: "\(spec).\(reference.at)", name: reference.name, kind: reference.kind
+		}]
+	}
 
 	for name in [
 		"CertificateSigningRequest.certificates.k8s.io",
@@ -302,10 +420,46 @@ immutableWords: [
 	"may not change",
 	"may not be changed",
 	"cannot change",
+	"cannot be changed",
+	"may not add or remove", // a Pod's containers
 	"updates to statefulset spec for fields other than",
 	" are forbidden.", // a StorageClass's parameters
 	" is forbidden.",
 ]
+
+// How the server or a webhook says, in lower case, that another object has what this one needs.
+takenWords: [
+	"already allocated",
+	"already defined",
+	"already in use",
+	"already used",
+	"already bound",
+	"exceeded quota",
+	"didn't have free ports",
+	"didn't match pod anti-affinity",
+	"readwriteoncepod",
+]
+
+// Values by which git tells the controller of a custom resource to leave it alone.
+customSwitchedOff: [...#Value]
+customSwitchedOff: [for name in ["suspend", "suspended", "paused"] {field: "spec.\(name)", is: "true"}]
+
+// How a status is read if no rule says. Phases are in lower case.
+conventions: {
+	phaseFields: ["status", "status.phase", "status.state", "status.status", "status.health", "status.health.status"]
+	failedPhases: ["failed", "failure"]
+	illPhases: ["error", "errored", "degraded", "invalid", "unhealthy", "notready", "red"]
+
+	// A condition Ready that is true outranks these.
+	unfinishedPhases: ["pending", "progressing", "provisioning", "creating", "initializing", "installing", "updating", "upgrading"]
+
+	// Conditions that must be true where they are present, and those that must not.
+	goodConditions: ["Ready", "Synced", "Healthy", "Reconciled", "Accepted", "Programmed", "Succeeded"]
+	badConditions: ["Reconciling", "Failed", "Failure", "Error", "ReconcileError", "InvalidSpec", "Degraded"]
+}
+
+// How the field managers of people's tools begin. What they set is an edit, and no controller's answer.
+handManagers: ["kubectl", "oc", "k9s", "dashboard", "headlamp", "Mozilla", "node-fetch", "rancher"]
 
 // Field managers whose fields adoption takes over, so that what git does not name goes.
 // kubectl's imperative commands (rollout, scale, label, edit, patch) are left out on purpose.

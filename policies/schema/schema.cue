@@ -70,6 +70,9 @@ package schema
 		// Names of fields in them whose text counts as written: "1.10" is not "1.1", and an entry that is "" is not absent.
 		verbatim?: [...string]
 
+		// Names of fields in them that admission may rewrite, so that a live object's value is not compared.
+		rewritten?: [...string]
+
 		// What to do instead, for the denial to say.
 		instead?: string
 	}

@@ -21,6 +21,8 @@ type DryRun struct {
 	Refusal string
 	// Failure is the server's error, if something else may be at fault.
 	Failure string
+	// Warnings are those that the write would give.
+	Warnings []string
 	// Caveat is anything else that a reviewer should know.
 	Caveat string
 }
@@ -36,6 +38,9 @@ func (s *Sync) addDryRuns(c Comparison) {
 		}
 		if dryRun.Failure != "" {
 			s.Warnings = append(s.Warnings, Finding{Object: id, Position: position, Message: dryRun.Failure})
+		}
+		for _, warning := range dryRun.Warnings {
+			s.Warnings = append(s.Warnings, Finding{Object: id, Position: position, Message: warning})
 		}
 		if dryRun.Drift == "" {
 			continue

@@ -6,50 +6,83 @@ import (
 	"slices"
 	"strings"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
 const maxDriftedFields = 3
 
+// The writers that managedFields do not name.
+const (
+	unknownWriter = "someone"
+	admission     = "an admission webhook"
+)
+
 // DescribeDrift says who changed which fields of the manifest. It names no value.
 func DescribeDrift(manifest object.Object, live map[string]any) string {
-	var changed []string
-	if manifest.ID().IsSecret() {
-		changed = []string{"it"}
-	} else {
-		changed = differences(nil, manifest.Content, live)
+	changed := differences(nil, manifest.AsStored(), live)
+	if OwnsDigest(live) && object.String(live, "metadata", "annotations", object.DigestAnnotation) == "" {
+		changed = append(changed, digestField)
 	}
-	switch {
-	case len(changed) == 0:
-		changed = []string{"it"}
-	case len(changed) > maxDriftedFields:
-		changed = append(changed[:maxDriftedFields], "more")
+	var writers []string
+	byWriter := map[string][]string{}
+	for _, field := range changed {
+		writer := writerOf(field, manifest.Content, live)
+		if byWriter[writer] == nil {
+			writers = append(writers, writer)
+		}
+		byWriter[writer] = append(byWriter[writer], field.String())
 	}
-	return fmt.Sprintf("%s changed %s", lastWriter(live), strings.Join(changed, ", "))
+	// A field that differs though it is still ours may only have been normalised, so it is the last to be blamed.
+	writers = slices.DeleteFunc(writers, func(writer string) bool { return writer == admission })
+	if len(writers) == 0 && slices.Contains(byWriter[admission], digestField.String()) {
+		return admission + " changed " + digestField.String()
+	}
+	if len(writers) == 0 {
+		return unknownWriter + " changed it"
+	}
+	var parts []string
+	for _, writer := range writers {
+		names := slices.Compact(byWriter[writer])
+		if manifest.ID().IsSecret() {
+			names = []string{"it"}
+		} else if len(names) > maxDriftedFields {
+			names = append(names[:maxDriftedFields], "more")
+		}
+		parts = append(parts, writer+" changed "+strings.Join(names, ", "))
+	}
+	return strings.Join(parts, ", and ")
 }
 
 // Differ reports whether live lacks some value that wanted has.
 // A value that the server has normalised counts as different.
 func Differ(wanted, live map[string]any) bool { return len(differences(nil, wanted, live)) > 0 }
 
-// lastWriter returns the other field manager that wrote the object most recently. Writes to the status do not count.
-func lastWriter(live map[string]any) string {
-	name, latest := "someone", ""
+// writerOf returns who has made a field differ from the manifest. Removing a field leaves no name behind.
+// Admission changes a field after its owner has been noted, so such a field is still ours.
+func writerOf(field object.Path, manifest, live map[string]any) string {
+	owns := func(entry any, content map[string]any) bool {
+		return slices.ContainsFunc(leavesOf(fieldSetOf(entry)), func(leaf fieldpath.Path) bool {
+			return sharePrefix(field, leaf, content)
+		})
+	}
+	isOursStill := func(entry any) bool { return isOurs(entry) && (owns(entry, live) || owns(entry, manifest)) }
+	// A path through a list of nameless items stands for all of them, so we may own it while another has changed one.
+	isExact := !slices.Contains(field, object.Segment{Items: true})
+	if isExact && slices.ContainsFunc(managedFields(live), isOursStill) {
+		return admission
+	}
 	for _, entry := range managedFields(live) {
-		// Times are RFC 3339 in UTC, so they sort as text. Scaling records no time, and counts as the latest write.
-		at := object.String(entry, "time")
-		if at == "" {
-			at = "9999"
-		}
-		if !isOurs(entry) && object.String(entry, "subresource") != "status" && at >= latest {
-			name, latest = object.String(entry, "manager"), at
+		if !isOurs(entry) && object.String(entry, "subresource") != "status" && owns(entry, live) {
+			return object.String(entry, "manager")
 		}
 	}
-	return name
+	return unknownWriter
 }
 
-func differences(path object.Path, wanted, live any) []string {
-	var found []string
+func differences(path object.Path, wanted, live any) []object.Path {
+	var found []object.Path
 	switch wanted := wanted.(type) {
 	case nil:
 	case map[string]any:
@@ -69,8 +102,8 @@ func differences(path object.Path, wanted, live any) []string {
 		}
 	default:
 		if fmt.Sprint(wanted) != fmt.Sprint(live) {
-			found = append(found, path.String())
+			found = append(found, path)
 		}
 	}
-	return slices.Compact(found)
+	return found
 }

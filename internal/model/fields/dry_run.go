@@ -36,11 +36,7 @@ func (u Update) WithoutClaimed(applied map[string]any) map[string]any {
 		kept = kept.Union(fieldSetOf(managedFields(applied)[index]))
 	}
 	for member := range claimed.Difference(kept).All() {
-		below := kept
-		for _, element := range member {
-			below = below.WithPrefix(element)
-		}
-		if below.Empty() {
+		if below(kept, member).Empty() {
 			applied = object.Map(withoutMember(member, applied))
 		}
 	}

@@ -15,22 +15,24 @@ import (
 var trackingFields = []object.Path{
 	{{Key: "metadata"}, {Key: "labels"}, {Key: object.OwnerNameLabel}},
 	{{Key: "metadata"}, {Key: "labels"}, {Key: object.OwnerNamespaceLabel}},
-	{{Key: "metadata"}, {Key: "annotations"}, {Key: object.DigestAnnotation}},
+	digestField,
 }
+
+var digestField = object.Path{{Key: "metadata"}, {Key: "annotations"}, {Key: object.DigestAnnotation}}
 
 // handover is a change to the owners of a live object's fields.
 type handover struct {
-	live          map[string]any
-	drop          []object.Path             // fields that we stop owning
-	claim         []object.Path             // fields that we take from every other manager
-	replacedItems *fieldpath.Set            // list items of others that replaced ours, and must be removed
-	takeOver      func(manager string) bool // nil unless the object is being adopted
-	removals      *removals                 // nil unless a one-off manager may lose fields
-	keep          []object.Path             // fields that a takeover leaves with their managers
+	live     map[string]any
+	drop     []object.Path             // fields that we stop owning
+	claim    []object.Path             // fields that we take from every other manager
+	removed  *fieldpath.Set            // fields that must go with all that is in them, whoever owns that
+	takeOver func(manager string) bool // nil unless the object is being adopted
+	removals *removals                 // nil unless a manager may lose what git has dropped
+	keep     []object.Path             // fields that a takeover leaves with their managers
 }
 
 func (h handover) isEmpty() bool {
-	return h.takeOver == nil && h.removals == nil && len(h.drop) == 0 && len(h.claim) == 0 && h.replacedItems.Empty()
+	return h.takeOver == nil && h.removals == nil && len(h.drop) == 0 && len(h.claim) == 0 && h.removed.Empty()
 }
 
 // newManagedFields returns the new managedFields, or nil if no field changes owner.
@@ -41,7 +43,7 @@ func (h handover) newManagedFields(apiVersion string) ([]any, error) {
 		"apiVersion": apiVersion,
 		"fieldsType": "FieldsV1",
 	}
-	before, gained := fieldpath.NewSet(), fieldpath.NewSet()
+	before, gained := fieldpath.NewSet(), fieldpath.NewSet().Union(h.removed)
 	for _, path := range h.claim {
 		insertTree(gained, path, h.live)
 	}
@@ -54,12 +56,8 @@ func (h handover) newManagedFields(apiVersion string) ([]any, error) {
 			before = set
 			continue
 		}
-		replaced := set.Difference(set.RecursiveDifference(h.replacedItems))
-		lost := membersUnder(set, h.claim, h.live).Union(replaced)
-		if isOneOff(entry) && h.removals != nil {
-			lost = lost.Union(h.removals.selectFrom(h.withoutKept(set)))
-		} else if h.takesOver(entry) {
-			lost = h.withoutKept(set)
+		lost := h.lostBy(entry, set)
+		if h.takesOver(entry) {
 			gained = gained.Union(dataKeysFromStringData(lost, h.live))
 		}
 		changed = changed || !lost.Empty()
@@ -82,9 +80,28 @@ func (h handover) newManagedFields(apiVersion string) ([]any, error) {
 	return append(entries, ours), err
 }
 
-// takesOver reports whether adoption takes the fields of this entry of managedFields.
+// lostBy returns the fields that another manager loses to us. set holds all that it owns.
+func (h handover) lostBy(entry any, set *fieldpath.Set) *fieldpath.Set {
+	removed := set.Difference(set.RecursiveDifference(h.removed))
+	lost := membersUnder(set, h.claim, h.live).Union(removed)
+	if h.takesOver(entry) {
+		return lost.Union(h.withoutKept(set))
+	}
+	if h.removals != nil && losesDroppedFields(entry) {
+		lost = lost.Union(h.removals.selectDropped(h.withoutKept(set)))
+	}
+	if h.removals != nil && isOneOff(entry) {
+		lost = lost.Union(h.removals.selectFromOneOff(h.withoutKept(set)))
+	}
+	return lost
+}
+
+// takesOver reports whether adoption takes all the fields of this entry of managedFields.
 func (h handover) takesOver(entry any) bool {
 	if h.takeOver == nil || object.String(entry, "subresource") != "" {
+		return false
+	}
+	if isOneOff(entry) && h.removals != nil {
 		return false
 	}
 	return h.takeOver(object.String(entry, "manager"))

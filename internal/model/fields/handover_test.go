@@ -21,7 +21,7 @@ func TestAnIgnoredFieldInAnAtomicListKeepsItsLiveValueWhateverFieldsFollow(t *te
 	if err != nil {
 		t.Fatal(err)
 	}
-	update, err := PlanUpdate(object.Object{Content: route(50)}, live, []object.Path{weight}, nil, Change)
+	update, err := PlanUpdate(object.Object{Content: route(50)}, live, Occasion{Ignore: []object.Path{weight}})
 	if got := weight.Values(update.Manifest); err != nil || !slices.Equal(got, []any{int64(90)}) {
 		t.Errorf("the write has the weights %v, with the error %v; want the live 90", got, err)
 	}

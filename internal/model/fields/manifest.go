@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 
+	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -119,4 +121,26 @@ func matchingLiveItem(segment object.Segment, item any, index int, live []any) a
 		return nil
 	}
 	return live[index]
+}
+
+// withoutWritten returns a manifest without a field of the live object. The manifest must have that field.
+func withoutWritten(field fieldpath.Path, manifest, live any) any {
+	element := field[0]
+	live = valueAt(field[:1], live)
+	if element.FieldName != nil {
+		fields := maps.Clone(object.Map(manifest))
+		if len(field) == 1 {
+			delete(fields, *element.FieldName)
+		} else {
+			fields[*element.FieldName] = withoutWritten(field[1:], fields[*element.FieldName], live)
+		}
+		return fields
+	}
+	items := slices.Clone(object.List(manifest))
+	i := indexOfItem(items, element, live)
+	if len(field) == 1 {
+		return slices.Delete(items, i, i+1)
+	}
+	items[i] = withoutWritten(field[1:], items[i], live)
+	return items
 }

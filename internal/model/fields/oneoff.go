@@ -18,22 +18,6 @@ func isOneOff(entry any) bool {
 	return isPlainWrite && kinds.IsOneOffManager(object.String(entry, "manager"))
 }
 
-// removals finds the fields of one-off managers that an update removes. As under `kubectl apply`, those are
-// the fields that an earlier manifest named and this one does not.
-type removals struct {
-	manifest, live map[string]any
-	// applied holds the fields that our last manifest named.
-	applied *fieldpath.Set
-	// kubectlApplied is the manifest that kubectl has noted on the object, or nil.
-	kubectlApplied map[string]any
-	// blocksApply is set if the server would refuse the manifest while one of the fields found so far is still there.
-	blocksApply bool
-}
-
-func newRemovals(manifest, live map[string]any) *removals {
-	return &removals{manifest: manifest, live: live, applied: ourFields(live), kubectlApplied: kubectlManifest(live)}
-}
-
 // kubectlManifest returns the manifest that `kubectl apply` or `--save-config` has noted on an object, or nil.
 func kubectlManifest(live map[string]any) map[string]any {
 	var manifest map[string]any
@@ -46,8 +30,9 @@ func kubectlManifest(live map[string]any) map[string]any {
 
 var kubectlManifestField = fieldpath.MakePathOrDie("metadata", "annotations", object.LastAppliedAnnotation)
 
-// selectFrom returns the members of a manager's set that must be removed.
-func (r *removals) selectFrom(set *fieldpath.Set) *fieldpath.Set {
+// selectFromOneOff returns the members of a one-off manager's set that must be removed. As under `kubectl apply`,
+// those are the fields that an earlier manifest named and this one does not.
+func (r *removals) selectFromOneOff(set *fieldpath.Set) *fieldpath.Set {
 	found := fieldpath.NewSet()
 	for member := range set.All() {
 		if member.Equals(kubectlManifestField) || r.removes(member) {
@@ -64,12 +49,11 @@ func (r *removals) selectFrom(set *fieldpath.Set) *fieldpath.Set {
 func (r *removals) removes(member fieldpath.Path) bool {
 	for length := 1; length <= len(member); length++ {
 		part := member[:length]
-		value, isWritten := r.find(part, r.manifest)
+		value, isWritten := findIn(r.manifest, part, r.live)
 		if value != nil || r.isMapOfKeys(part) {
 			continue
 		}
 		if r.isInUnmergeableItem(part) {
-			r.blocksApply = true
 			return true
 		}
 		if isWritten { // the manifest sets it to null
@@ -104,33 +88,8 @@ func (r *removals) isInUnmergeableItem(field fieldpath.Path) bool {
 
 // wasNamed reports whether our last manifest, or kubectl's, named the field or a field below it.
 func (r *removals) wasNamed(field fieldpath.Path) bool {
-	below := r.applied
-	for _, element := range field {
-		below = below.WithPrefix(element)
-	}
-	noted, _ := r.find(field, r.kubectlApplied)
-	return r.applied.Has(field) || !below.Empty() || noted != nil
-}
-
-// find returns a manifest's value for a field of the live object, and whether the manifest has the field at all.
-func (r *removals) find(field fieldpath.Path, manifest map[string]any) (value any, isWritten bool) {
-	value = manifest
-	for i, element := range field {
-		if element.FieldName != nil {
-			value, isWritten = object.Map(value)[*element.FieldName]
-			continue
-		}
-		liveItem := valueAt(field[:i+1], r.live)
-		items := object.List(value)
-		index := slices.IndexFunc(items, func(item any) bool {
-			return element.Key != nil && sameKey(*element.Key, item, liveItem)
-		})
-		if index < 0 {
-			return nil, false
-		}
-		value, isWritten = items[index], true
-	}
-	return value, isWritten
+	noted, _ := findIn(r.kubectlApplied, field, r.live)
+	return hasAtOrBelow(r.applied, field) || noted != nil
 }
 
 // keptForPlaceholder returns all the content of a live ConfigMap or Secret whose manifest has no keys, whoever set it.

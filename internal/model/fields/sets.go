@@ -118,16 +118,42 @@ func sharePrefix(path object.Path, member fieldpath.Path, live any) bool {
 }
 
 func itemAt(element fieldpath.PathElement, list any) any {
-	if element.Key == nil {
-		return nil
-	}
 	for _, item := range object.List(list) {
-		differs := func(key value.Field) bool {
-			return !value.Equals(key.Value, value.NewValueInterface(object.Field(item, key.Name)))
-		}
-		if !slices.ContainsFunc(*element.Key, differs) {
+		if selects(element, item) {
 			return item
 		}
 	}
 	return nil
+}
+
+// selects reports whether an element of a path stands for a list item.
+func selects(element fieldpath.PathElement, item any) bool {
+	if element.Value != nil {
+		return value.Equals(*element.Value, value.NewValueInterface(item))
+	}
+	differs := func(key value.Field) bool {
+		return !value.Equals(key.Value, value.NewValueInterface(object.Field(item, key.Name)))
+	}
+	return element.Key != nil && !slices.ContainsFunc(*element.Key, differs)
+}
+
+// allFields returns the fields that any of the entries of managedFields owns.
+func allFields(entries []any) *fieldpath.Set {
+	all := fieldpath.NewSet()
+	for _, entry := range entries {
+		all = all.Union(fieldSetOf(entry))
+	}
+	return all
+}
+
+// below returns the members of a set that lie below a field, relative to that field.
+func below(set *fieldpath.Set, field fieldpath.Path) *fieldpath.Set {
+	for _, element := range field {
+		set = set.WithPrefix(element)
+	}
+	return set
+}
+
+func hasAtOrBelow(set *fieldpath.Set, field fieldpath.Path) bool {
+	return set.Has(field) || !below(set, field).Empty()
 }

@@ -15,10 +15,10 @@ type Update struct {
 	Manifest map[string]any
 	// Managers, if not nil, must first replace the live object's managedFields.
 	Managers []any
+	// FormerManagers undo the handover, if the apply fails.
+	FormerManagers []any
 	// CopiesLive says that Manifest holds values read from the live object, which must not have changed since.
 	CopiesLive bool
-	// ClearsDefault says that the server may refuse Manifest until Managers are in place.
-	ClearsDefault bool
 
 	// dropped are the fields that we stop owning, so that the apply leaves their live values in place.
 	dropped []object.Path
@@ -34,56 +34,93 @@ const (
 	Repair
 )
 
+// Occasion is what an update depends on, besides the manifest and the live object.
+type Occasion struct {
+	Reason         WriteReason
+	Ignore, Retain []object.Path
+	// Previous is the manifest that we last applied. It is needed only if someone has changed its fields since.
+	Previous map[string]any
+	// IsServed reports whether the object's kind is served at an API version. If it is nil, all are.
+	IsServed func(apiVersion string) bool
+	// CannotConvert says that the server has failed to convert the object to a version in its managedFields.
+	CannotConvert bool
+	// Conflicts are fields of others that must go.
+	Conflicts []Foreign
+}
+
 // PlanUpdate works out what to apply, and which fields must change owner first.
 // An apply removes exactly the fields that we own and no longer name. So we claim a field that must be removed,
 // and drop our ownership of a field that must stay.
-func PlanUpdate(
-	manifest object.Object, live map[string]any, ignore, retain []object.Path, reason WriteReason,
-) (Update, error) {
+func PlanUpdate(manifest object.Object, live map[string]any, occasion Occasion) (Update, error) {
 	kind := kinds.Of(manifest.ID())
-	update := newUpdate(manifest, kind, live, ignore, retain)
-	claim := staleDefaults(manifest, kind, live)
-	update.ClearsDefault = len(claim) > 0
+	apiVersion := object.String(manifest.Content, "apiVersion")
+	moved, err := moveManagers(live, apiVersion, occasion)
+	if err != nil {
+		return Update{}, err
+	}
+	live = moved.live
+	update := newUpdate(manifest, kind, live, occasion)
+	update.FormerManagers = managedFields(live)
 
 	h := handover{
-		live:          live,
-		drop:          update.dropped,
-		claim:         claim,
-		replacedItems: fieldpath.NewSet(),
-		keep:          slices.Concat(update.dropped, kind.FieldsKeptOnAdoption()),
-	}
-	if reason == Repair {
-		h.replacedItems = replacementItems(update.Manifest, live)
+		live:    live,
+		drop:    update.dropped,
+		claim:   staleDefaults(manifest, kind, live),
+		removed: update.fieldsToRemove(live, occasion, moved.lostOurs),
+		keep:    slices.Concat(update.dropped, kind.FieldsKeptOnAdoption()),
 	}
 	isShared := kinds.Marked(manifest.Content, kinds.Shared) || kinds.Marked(live, kinds.Shared)
-	if reason == Adoption {
+	if occasion.Reason == Adoption {
 		h.takeOver = kinds.IsAdoptedManager
 		if isShared {
 			h.takeOver = kinds.IsAdoptedWhenShared
 		}
 		h.keep = append(h.keep, keptForPlaceholder(manifest, live)...)
 	}
-	if !isShared && slices.ContainsFunc(managedFields(live), isOneOff) {
-		h.removals = newRemovals(manifest.Content, live)
+	if !isShared && slices.ContainsFunc(managedFields(live), losesDroppedFields) {
+		h.removals = newRemovals(manifest.Content, occasion.Previous, live)
 	}
-	if h.isEmpty() {
-		return update, nil
+	if !h.isEmpty() {
+		update.Managers, err = h.newManagedFields(apiVersion)
 	}
-	var err error
-	update.Managers, err = h.newManagedFields(object.String(manifest.Content, "apiVersion"))
-	if h.removals != nil && h.removals.blocksApply {
-		update.ClearsDefault = true
+	if update.Managers == nil && moved.isNeeded {
+		update.Managers = managedFields(live)
 	}
 	return update, err
 }
 
+// fieldsToRemove returns the fields that must go whole, whoever owns them.
+// lostOurs says that managedFields no longer tell which fields we have set.
+func (u Update) fieldsToRemove(live map[string]any, occasion Occasion, lostOurs bool) *fieldpath.Set {
+	removed := fieldpath.NewSet()
+	if occasion.Previous != nil {
+		removed = replacementItems(occasion.Previous, u.Manifest, live)
+	} else if occasion.Reason == Repair {
+		removed = replacementItems(u.Manifest, u.Manifest, live)
+	}
+	for _, conflict := range occasion.Conflicts {
+		removed.Insert(conflict.member)
+	}
+	if lostOurs {
+		owned := allFields(managedFields(live))
+		for _, field := range u.foreignFields(live, live) {
+			if field.isOutermost && !hasAtOrBelow(owned, field.member) {
+				removed.Insert(field.member)
+			}
+		}
+	}
+	return removed
+}
+
 // newUpdate returns the manifest to apply, and the fields that we must stop owning so that they keep their values.
-func newUpdate(manifest object.Object, kind kinds.Kind, live map[string]any, ignore, retain []object.Path) Update {
+func newUpdate(manifest object.Object, kind kinds.Kind, live map[string]any, occasion Occasion) Update {
 	update := Update{Manifest: manifest.Content}
 	if kind.BuiltIn {
 		update.Manifest = object.Map(withoutNullsOverStructures(manifest.Content, live))
 	}
-	for _, path := range ignore {
+	update.Manifest = withoutFilledFields(update.Manifest, kind, live)
+	update.Manifest = withFixedFields(update.Manifest, kind, live)
+	for _, path := range occasion.Ignore {
 		if isInsideAtomic(path, live) {
 			update.Manifest = object.Map(copyField(path, update.Manifest, live))
 			update.CopiesLive = true
@@ -95,7 +132,7 @@ func newUpdate(manifest object.Object, kind kinds.Kind, live map[string]any, ign
 	for _, path := range trackingFields {
 		update.Manifest = object.Map(copyField(path, update.Manifest, manifest.Content))
 	}
-	for _, path := range slices.Concat(kind.Keep, retain) {
+	for _, path := range slices.Concat(kind.Keep, lastingFields(kind), occasion.Retain) {
 		if len(path.Values(update.Manifest)) == 0 {
 			update.dropped = append(update.dropped, path)
 		}
@@ -136,11 +173,7 @@ func mayClearDefault(defaulted kinds.Defaulted, live map[string]any) bool {
 // isInsideAtomic reports whether the path leads into a list or map that the server replaces as a whole.
 // Leaving such a field out of the manifest would remove it.
 func isInsideAtomic(path object.Path, live map[string]any) bool {
-	all := fieldpath.NewSet()
-	for _, entry := range managedFields(live) {
-		all = all.Union(fieldSetOf(entry))
-	}
-	return slices.ContainsFunc(leavesOf(all), func(leaf fieldpath.Path) bool {
+	return slices.ContainsFunc(leavesOf(allFields(managedFields(live))), func(leaf fieldpath.Path) bool {
 		return len(leaf) < len(path) && sharePrefix(path, leaf, live)
 	})
 }

@@ -1,6 +1,9 @@
 package kinds
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
 // IsAdoptedManager reports whether adoption takes over this field manager's fields.
 func IsAdoptedManager(name string) bool {
@@ -15,3 +18,10 @@ func IsAdoptedWhenShared(name string) bool {
 
 // IsOneOffManager reports whether a field manager's plain writes are those of a command such as `kubectl create`.
 func IsOneOffManager(name string) bool { return slices.Contains(loadKindTable().OneOffManagers, name) }
+
+// IsHandManager reports whether a field manager is a tool with which people edit objects, such as "kubectl-edit".
+func IsHandManager(name string) bool {
+	return slices.ContainsFunc(loadKindTable().HandManagers, func(tool string) bool {
+		return name == tool || strings.HasPrefix(name, tool+"-")
+	})
+}

@@ -4,6 +4,7 @@
 package kinds
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -28,6 +29,8 @@ const (
 	Limit      Role = "limit"
 	Webhooks   Role = "webhooks"
 	APIService Role = "apiService"
+	// AdmissionBinding binds an admission policy to its parameters.
+	AdmissionBinding Role = "admissionBinding"
 )
 
 // Members says how a workload maps to the members of a group.
@@ -59,6 +62,12 @@ type Kind struct {
 	KeepOnAdoption []object.Path `json:"keepOnAdoption"`
 	DataFields     []string      `json:"dataFields"`
 	Defaulted      []Defaulted   `json:"defaulted"`
+	FilledIn       []FilledIn    `json:"filledIn"`
+	KeepWhenNull   []object.Path `json:"keepWhenNull"`
+	Generated      []object.Path `json:"generated"`
+	FixedImages    []object.Path `json:"fixedImages"`
+	Repeatable     []Repeatable  `json:"repeatable"`
+	SwitchedOff    []Value       `json:"switchedOff"`
 
 	ClaimsWhenDeleted object.Path `json:"claimsWhenDeleted"`
 	ClaimsWhenScaled  object.Path `json:"claimsWhenScaled"`
@@ -81,6 +90,31 @@ type Defaulted struct {
 	Is    string      `json:"is"`
 }
 
+// FilledIn is a field that others fill in.
+type FilledIn struct {
+	Field       object.Path `json:"field"`
+	Placeholder string      `json:"placeholder"`
+	Lasting     bool        `json:"lasting"`
+}
+
+// IsPlaceholder reports whether a value in git asks for the field to be filled in.
+func (f FilledIn) IsPlaceholder(value any) bool {
+	return value == nil || value == "" || fmt.Sprint(value) == f.Placeholder
+}
+
+// Repeatable is a list in which a plain create accepts two items with the same keys.
+type Repeatable struct {
+	List object.Path `json:"list"`
+	// Keys holds the default of each key.
+	Keys     map[string]string `json:"keys"`
+	Joined   string            `json:"joined"`
+	Expanded string            `json:"expanded"`
+	Named    struct {
+		By   string   `json:"by"`
+		From []string `json:"from"`
+	} `json:"named"`
+}
+
 // Dependent is a field that an object may have only while the field When has one of the values in Is.
 type Dependent struct {
 	Field object.Path `json:"field"`
@@ -97,11 +131,14 @@ func HasUnmergeableItems(list string) bool {
 }
 
 // SaysImmutable reports whether an error message of the API server says that a field cannot change.
-func SaysImmutable(message string) bool {
+func SaysImmutable(message string) bool { return containsAny(message, loadKindTable().ImmutableWords) }
+
+// SaysTaken reports whether a message says that another object has what this one needs.
+func SaysTaken(message string) bool { return containsAny(message, loadKindTable().TakenWords) }
+
+func containsAny(message string, phrases []string) bool {
 	message = strings.ToLower(message)
-	return slices.ContainsFunc(loadKindTable().ImmutableWords, func(words string) bool {
-		return strings.Contains(message, words)
-	})
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
 }
 
 // MergeKeys returns the sets of fields by which the items of two lists can be paired, best first.

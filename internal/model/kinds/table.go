@@ -22,6 +22,10 @@ type kindTable struct {
 	OneOffManagers    []string
 	UnmergeableItems  []string
 	ImmutableWords    []string
+	TakenWords        []string
+	HandManagers      []string
+	CustomSwitchedOff []Value
+	Conventions       Conventions
 	MergeKeys         [][]object.Path
 	GeneratedSuffix   string
 	QuantityMaps      []string

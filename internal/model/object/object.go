@@ -19,6 +19,8 @@ type Object struct {
 	// SecretFields are the fields whose values came from SOPS, or from a variable in a Secret.
 	// Their values are never shown or stored.
 	SecretFields []Path `json:"secretFields,omitempty"`
+	// FromChart says that a chart made the object, so that its user cannot edit it.
+	FromChart bool `json:"fromChart,omitempty"`
 }
 
 // ID returns the object's identity.

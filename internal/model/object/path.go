@@ -169,3 +169,35 @@ func (p Path) without(value any) any {
 	}
 	return fields
 }
+
+// Replace returns content in which change has been applied to each value that the path names, nulls included.
+// A field goes if change reports false. The path must end in a field. The result shares its unchanged parts with content.
+func (p Path) Replace(content map[string]any, change func(value any) (replacement any, keep bool)) map[string]any {
+	return Map(p.replace(content, change))
+}
+
+func (p Path) replace(value any, change func(any) (any, bool)) any {
+	segment, rest := p[0], p[1:]
+	if items, isList := value.([]any); isList && segment.Items {
+		items = slices.Clone(items)
+		for i, item := range items {
+			if segment.Selects(item) {
+				items[i] = rest.replace(item, change)
+			}
+		}
+		return items
+	}
+	field, present := Map(value)[segment.Key]
+	if !present || segment.Items {
+		return value
+	}
+	fields := maps.Clone(Map(value))
+	if len(rest) > 0 {
+		fields[segment.Key] = rest.replace(field, change)
+	} else if replacement, keep := change(field); keep {
+		fields[segment.Key] = replacement
+	} else {
+		delete(fields, segment.Key)
+	}
+	return fields
+}

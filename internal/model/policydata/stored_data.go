@@ -26,6 +26,11 @@ func (d Decision) CountsAsData(content map[string]any) bool {
 	return kinds.StoresData(object.Object{Content: content})
 }
 
+// HoldsData reports whether the object is stored data, or is a Namespace or CRD, which may contain some.
+func (d Decision) HoldsData() bool {
+	return d.CountsAsData(d.Object.Content) || kinds.Of(d.Object.ID()).IsContainer()
+}
+
 // AllowsDataLoss reports whether a rule lets the object be deleted with no approval, whatever data goes with it.
 func (d Decision) AllowsDataLoss() bool {
 	allowsPrune := d.Prune != nil && *d.Prune

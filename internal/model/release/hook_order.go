@@ -10,6 +10,9 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 )
 
+// OrderRule is the name of the built-in rule in the edges of hooks.
+const OrderRule = "chart-hooks"
+
 // edge makes the object from wait for the object to.
 type edge struct {
 	from, to object.ID
@@ -69,24 +72,25 @@ func kindRank(o object.Object) int {
 	return 1
 }
 
-// Order adds the hooks' edges, the generated passwords and the charts' warnings to a policy's result.
+// Order adds what is known of the charts to a policy's result: their objects, hooks' edges, passwords and warnings.
 // A rule's `notAfter` drops an edge.
 func (a Adapted) Order(result *policydata.Result) {
 	a.recordPasswords(result.Decisions)
 	result.Warnings = slices.Concat(result.Warnings, a.warnings)
-	if len(a.edges) == 0 {
+	if len(a.ofCharts) == 0 {
 		return
 	}
 	decisions := make(map[object.ID]*policydata.Decision, len(result.Decisions))
 	for i, decision := range result.Decisions {
 		decisions[decision.Object.ID()] = &result.Decisions[i]
+		result.Decisions[i].Object.FromChart = a.ofCharts[decision.Object.ID()]
 	}
 	for _, e := range a.edges {
 		from := decisions[e.from]
 		if slices.Contains(from.NotAfter, e.to) {
 			continue
 		}
-		rule := policydata.Rule{Layer: policydata.BuiltIn, Name: "chart-hooks", Position: e.position}
+		rule := policydata.Rule{Layer: policydata.BuiltIn, Name: OrderRule, Position: e.position}
 		from.After = append(slices.Clip(from.After), policydata.Edge{Target: e.to, Rule: rule})
 	}
 }

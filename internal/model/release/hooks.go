@@ -168,3 +168,8 @@ func isSkipped(o object.Object) bool { return kinds.SkippedBy(o.Content).Exists(
 func IsRun(o object.Object) bool {
 	return object.String(o.Content, "metadata", "labels", TaskLabel) != ""
 }
+
+// IsHook reports whether an object of a chart is a hook, or a run of one.
+func IsHook(o object.Object) bool {
+	return IsRun(o) || object.String(o.Content, "metadata", "annotations", renderdata.HookAnnotation) != ""
+}

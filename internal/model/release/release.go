@@ -49,7 +49,9 @@ type Adapted struct {
 	Objects  []object.Object
 	Releases map[string]HookRecord
 	// Skipped are the objects that are left out, since they are hooks for another event or are marked to be skipped.
-	Skipped  []object.ID
+	Skipped []object.ID
+	// ofCharts marks the Objects that a chart has made.
+	ofCharts map[object.ID]bool
 	edges    []edge
 	warnings object.Problems
 	// passwords holds the objects that may contain a password that their chart generated.
@@ -103,6 +105,8 @@ func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapt
 		a.edges = append(a.edges, planner.edges()...)
 	}
 	first := recoverFirstValues(objects, rendered.RandomFields, past)
+	isOfChart := indexesOfCharts(rendered)
+	a.ofCharts = map[object.ID]bool{}
 	for i, o := range objects {
 		toApply, isReplaced := replacements[i]
 		if isSkipped(o) {
@@ -118,6 +122,7 @@ func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapt
 				each, frozen = first.restore(each, random[i], past.Object(each.ID()))
 			}
 			a.Objects = append(a.Objects, each)
+			a.ofCharts[each.ID()] = isOfChart[i]
 			if len(frozen) > 0 {
 				a.warnings = append(a.warnings, frozenFieldsWarning(each, frozen))
 			}
@@ -135,12 +140,7 @@ func frozenFieldsWarning(o object.Object, frozen []string) object.Problem {
 // AdaptToEveryEvent is like Adapt, for a caller that knows no earlier revision.
 // It leaves out only the objects that no sync would ever apply.
 func AdaptToEveryEvent(objects []object.Object, rendered renderdata.Output) Adapted {
-	isOfChart := map[int]bool{}
-	for _, release := range rendered.Releases {
-		for _, index := range release.Objects {
-			isOfChart[index] = true
-		}
-	}
+	isOfChart := indexesOfCharts(rendered)
 	var a Adapted
 	for i, o := range objects {
 		if isSkipped(o) {
@@ -160,4 +160,15 @@ func (a *Adapted) skip(o object.Object, isOfChart bool) {
 	}
 	message := o.ID().String() + " is not applied, since " + object.NewRedactor(o).Redact(why.String())
 	a.warnings = append(a.warnings, object.Problem{Position: o.Position, Message: message})
+}
+
+// indexesOfCharts marks the indexes of the objects that charts have made.
+func indexesOfCharts(rendered renderdata.Output) map[int]bool {
+	isOfChart := map[int]bool{}
+	for _, release := range rendered.Releases {
+		for _, index := range release.Objects {
+			isOfChart[index] = true
+		}
+	}
+	return isOfChart
 }

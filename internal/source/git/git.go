@@ -66,9 +66,12 @@ type Repository struct {
 	inUse         sync.RWMutex
 	lastSnapshot  atomic.Pointer[snapshot]
 	lastOverLimit atomic.Pointer[overLimitCommit]
-	// latestLock lets one Latest run at a time, and guards previous. It is a channel so that a wait can be cancelled.
+	// latestLock lets one Latest run at a time, and guards the fields below it.
+	// It is a channel so that a wait can be cancelled.
 	latestLock chan struct{}
 	previous   tip
+	// commitTimes holds the times of the commits whose tags tie for the highest version.
+	commitTimes map[plumbing.Hash]time.Time
 }
 
 var _ source.Source = (*Repository)(nil)
@@ -76,11 +79,12 @@ var _ source.Source = (*Repository)(nil)
 // Open validates the options. It does not contact the repository yet.
 func Open(options Options) (*Repository, error) {
 	g := &Repository{
-		cleanURL:   repourl.CleanURL(options.URL),
-		ref:        options.Ref,
-		timeout:    cmp.Or(options.Timeout, DefaultTimeout),
-		temporary:  options.CacheDir == "",
-		latestLock: make(chan struct{}, 1),
+		cleanURL:    repourl.CleanURL(options.URL),
+		ref:         options.Ref,
+		timeout:     cmp.Or(options.Timeout, DefaultTimeout),
+		temporary:   options.CacheDir == "",
+		latestLock:  make(chan struct{}, 1),
+		commitTimes: map[plumbing.Hash]time.Time{},
 	}
 	if err := g.configure(options); err != nil {
 		return nil, fmt.Errorf("git %s: %w", g.cleanURL, err)
@@ -144,7 +148,12 @@ func (g *Repository) Latest(ctx context.Context) (source.Revision, error) {
 		select {
 		case g.latestLock <- struct{}{}:
 			defer func() { <-g.latestLock }()
-			return g.fetchTip(ctx, func(offered listing) (tip, error) { return offered.resolve(g.ref) })
+			return g.fetchTip(ctx, func(session session) (tip, error) {
+				if g.ref.Semver != "" && len(session.listing().tips) > 0 {
+					return g.resolveRange(ctx, session, g.ref.Semver)
+				}
+				return session.listing().resolve(g.ref)
+			})
 		case <-ctx.Done():
 			return source.Revision{}, ctx.Err()
 		}
@@ -186,8 +195,8 @@ func (g *Repository) fetchByName(ctx context.Context, name string) (revision sou
 		return revision, true, err
 	}
 	revision, err = g.runOperation(ctx, func(ctx context.Context) (source.Revision, error) {
-		return g.fetchTip(ctx, func(offered listing) (tip, error) {
-			target, err := offered.lookUp(name)
+		return g.fetchTip(ctx, func(session session) (tip, error) {
+			target, err := session.listing().lookUp(name)
 			pinned = target.name.IsTag()
 			return target, err
 		})
@@ -257,13 +266,13 @@ func (g *Repository) timeoutError(ctx context.Context, cause error) error {
 }
 
 // fetchTip lists the repository's refs, and returns the revision of the one that choose selects.
-func (g *Repository) fetchTip(ctx context.Context, choose func(listing) (tip, error)) (source.Revision, error) {
+func (g *Repository) fetchTip(ctx context.Context, choose func(session) (tip, error)) (source.Revision, error) {
 	session, err := g.remote.connect(ctx)
 	if err != nil {
 		return source.Revision{}, err
 	}
 	defer session.close()
-	target, err := choose(session.listing())
+	target, err := choose(session)
 	if err != nil {
 		return source.Revision{}, err
 	}

@@ -2,6 +2,7 @@ package git_test
 
 import (
 	"errors"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -211,4 +212,23 @@ func TestAClosedSourceRefusesCalls(t *testing.T) {
 	check(t, repository.Close())
 	_, err := repository.Latest(t.Context())
 	wantError(t, err, "closed")
+}
+
+func TestOfTagsThatDifferOnlyInTheirBuildTheNewestCommitWins(t *testing.T) {
+	overEachTransport(t, func(t *testing.T, repo *testgit.Fixture, options git.Options) {
+		tagAt := func(name string, seconds int) {
+			tree := repo.Git("rev-parse", repo.Commit(version(name))+"^{tree}")
+			who := fmt.Sprintf("Test <test@example.com> %d +0000", seconds)
+			repo.WriteObject("refs/tags/"+name, "commit", fmt.Sprintf("tree %s\nauthor %s\ncommitter %[2]s\n\nBuild\n", tree, who))
+		}
+		tagAt("1.0.0+zebra", 1000)
+		tagAt("1.0.0+ant", 2000)
+		tagAt("0.9.0", 9000)
+		options.Ref = git.Ref{Semver: "*"}
+		repository := open(t, options)
+		wantVersion(t, latest(t, repository), "1.0.0+ant")
+		tagAt("v1.0.0+10", 3000)
+		tagAt("v1.0.0+9", 3000)
+		wantVersion(t, latest(t, repository), "v1.0.0+10")
+	})
 }

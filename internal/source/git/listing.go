@@ -2,11 +2,8 @@ package git
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
-	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
 
 	"github.com/gitops-ops/gitops-ops/internal/source"
@@ -29,15 +26,13 @@ type tip struct {
 	object, commit plumbing.Hash
 }
 
-// resolve finds the tip that a branch, a tag, a range or the zero Ref selects.
+// resolve finds the tip that a branch, a tag or the zero Ref selects.
 func (l listing) resolve(ref Ref) (tip, error) {
 	if len(l.tips) == 0 {
 		return tip{}, fmt.Errorf("%w: the repository is empty", source.ErrRefNotFound)
 	}
 	name := l.head
 	switch {
-	case ref.Semver != "":
-		return l.highestTag(ref.Semver)
 	case ref.Branch != "":
 		name = plumbing.NewBranchReferenceName(ref.Branch)
 	case ref.Tag != "":
@@ -61,33 +56,6 @@ func (l listing) lookUp(name string) (tip, error) {
 		}
 	}
 	return tip{}, fmt.Errorf("%w: %q is no tag, branch or full commit hash of the repository", source.ErrRefNotFound, name)
-}
-
-func (l listing) highestTag(versions string) (tip, error) {
-	constraint, err := semver.NewConstraint(versions)
-	if err != nil {
-		return tip{}, err
-	}
-	var best tip
-	var highest *semver.Version
-	// Sorted, so that the same one of two equal versions (v1.0.0 and 1.0.0+2) wins every time.
-	for _, name := range slices.Sorted(maps.Keys(l.tips)) {
-		if !name.IsTag() {
-			continue
-		}
-		// Strict, or a tag such as 20240101 would outrank every real version.
-		version, err := semver.StrictNewVersion(strings.TrimPrefix(shortName(name), "v"))
-		if err != nil || !constraint.Check(version) {
-			continue
-		}
-		if highest == nil || !version.LessThan(highest) {
-			best, highest = l.tips[name], version
-		}
-	}
-	if highest == nil {
-		return tip{}, fmt.Errorf("%w: no tag matches %q", source.ErrRefNotFound, versions)
-	}
-	return best, nil
 }
 
 // wantsFor lists the objects to ask the server for in order to receive a commit, if that commit exists.

@@ -135,7 +135,7 @@ func TestAnIndexMayBeLaidOutInAnyWay(t *testing.T) {
 		"indent":  "apiVersion: v1\r\nentries:\r\n    app:\r\n        - version: '1.10'\r\n          urls: [a]\r\n",
 		"anchors": "apiVersion: v1\nentries:\n  ap:\n  - {version: 9.0.0, urls: &u [a]}\n  app:\n  - {version: '1.10', urls: *u}\n",
 	} {
-		if offers, err := versionsInIndex([]byte(index), "app"); err != nil || fmt.Sprint(offers) != "[{1.10  [a]}]" {
+		if offers, err := versionsInIndex([]byte(index), "app"); err != nil || fmt.Sprint(offers) != "[{1.10  [a] }]" {
 			t.Errorf("%s: %v, %v", name, offers, err)
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
 )
@@ -42,15 +43,28 @@ func isExact(version string) bool {
 	return err == nil
 }
 
-// chartVersion is a version that a repository lists. Only an index gives Digest and URLs.
+// chartVersion is a version that a repository lists. Only an index gives more than Version.
 type chartVersion struct {
 	Version string   `json:"version" yaml:"version"`
 	Digest  string   `json:"digest" yaml:"digest"`
 	URLs    []string `json:"urls" yaml:"urls"`
+	// Created is RFC 3339.
+	Created string `json:"created" yaml:"created"`
 }
 
 func (v chartVersion) matchesDigest(archive []byte) bool {
 	return v.Digest == "" || strings.EqualFold(strings.TrimPrefix(v.Digest, "sha256:"), digestOf(archive))
+}
+
+// isNewerBuildThan orders versions that differ only in their build metadata. A registry gives no times.
+func (v chartVersion) isNewerBuildThan(other chartVersion) bool {
+	created, _ := time.Parse(time.RFC3339, v.Created) // a missing time is the oldest
+	otherCreated, _ := time.Parse(time.RFC3339, other.Created)
+	return cmp.Or(
+		created.Compare(otherCreated),
+		cmp.Compare(len(v.Version), len(other.Version)), // so that build 10 comes after build 9
+		cmp.Compare(v.Version, other.Version),
+	) > 0
 }
 
 // choose returns the version that is spelt exactly like the selector, or else the highest that satisfies it.
@@ -65,7 +79,7 @@ func (s versionSelector) choose(versions []chartVersion) (chartVersion, error) {
 		if err != nil || !s.constraint.Check(v) {
 			continue
 		}
-		if highest == nil || v.GreaterThan(highest) {
+		if highest == nil || v.GreaterThan(highest) || (v.Equal(highest) && candidate.isNewerBuildThan(best)) {
 			best, highest = candidate, v
 		}
 	}
