@@ -22,7 +22,7 @@ func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 		if isBuiltIn {
 			return healthy
 		}
-		return plan.Verdict{Health: plan.Healthy, Evidence: plan.NoStatus}
+		return plan.Verdict{Health: plan.Healthy, Evidence: plan.NoStatus, Detail: "it has no status yet"}
 	}
 	current := withoutStaleConditions(live, generation)
 	if hasOnlyStaleAnswers(live, current) {
@@ -31,6 +31,10 @@ func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 	verdict := readStatus(current)
 	if isBuiltIn && verdict.Health == plan.Healthy {
 		return judgeByKstatus(current)
+	}
+	doubt := findPhase(current, kinds.StatusConventions().DoubtfulPhases)
+	if doubt != "" && verdict.Health == plan.Healthy && findCondition(current, "Ready") == nil {
+		return plan.Verdict{Health: plan.Healthy, Evidence: plan.NoStatus, Detail: doubt}
 	}
 	if !isBuiltIn && !namesGeneration(current, generation) {
 		verdict.Evidence = plan.Undated

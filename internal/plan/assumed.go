@@ -4,7 +4,7 @@ package plan
 // That assumption is not enough for a step that would do harm if it were wrong: one that a rule orders after the
 // resource, and a prune of an object that it may be replacing.
 
-const cureForNoStatus = "if its kind gets none, give it `health: ready: {}` in a rule"
+const cureForNoStatus = "; if its kind gets no further, give it `health: ready: {}` in a rule"
 
 // isAssumed reports whether an object has counted as healthy, but never by a status about its present content.
 func (d *decider) isAssumed(n *node) bool {
@@ -24,8 +24,8 @@ func (d *decider) healthObstacle(n *node) *obstacle {
 	}
 	found.lastSeen = "its status is from before its last change; " +
 		"if its controller writes none for such a change, give it `health: ready: {}` in a rule"
-	if live := d.Observed.Objects[n.id]; live == nil || live.Verdict.Evidence == NoStatus {
-		found.lastSeen = "it has no status yet; " + cureForNoStatus
+	if live := d.Observed.Objects[n.id]; live != nil && live.Verdict.Evidence == NoStatus {
+		found.lastSeen = live.Verdict.Detail + cureForNoStatus
 	}
 	return found
 }

@@ -81,7 +81,7 @@ func (d *decider) unmetOutside(id object.ID) *obstacle {
 	case outside.Version != "" && outside.Version == d.Record.Outside[id]:
 		return nil
 	case outside.Verdict.Evidence == NoStatus:
-		return &obstacle{waitsFor: id.String() + " to be healthy", lastSeen: "it has no status yet; " + cureForNoStatus}
+		return &obstacle{waitsFor: id.String() + " to be healthy", lastSeen: outside.Verdict.Detail + cureForNoStatus}
 	case outside.Verdict.Health == Healthy:
 		d.next.Outside[id] = outside.Version
 		return nil

@@ -149,7 +149,7 @@ type Evidence int
 const (
 	// Conclusive is a status that names its generation, or a kind that needs none.
 	Conclusive Evidence = iota
-	// NoStatus means that a controller is meant to write one, and has not.
+	// NoStatus means that a controller is meant to give a verdict in the status, and has not.
 	NoStatus
 	// Undated is a status that does not say which content it is about.
 	Undated

@@ -451,7 +451,10 @@ conventions: {
 	illPhases: ["error", "errored", "degraded", "invalid", "unhealthy", "notready", "red"]
 
 	// A condition Ready that is true outranks these.
-	unfinishedPhases: ["pending", "progressing", "provisioning", "creating", "initializing", "installing", "updating", "upgrading"]
+	unfinishedPhases: ["progressing", "provisioning", "creating", "initializing", "installing", "updating", "upgrading"]
+
+	// Some kinds rest in these. They count like no status at all.
+	doubtfulPhases: ["pending"]
 
 	// Conditions that must be true where they are present, and those that must not.
 	goodConditions: ["Ready", "Synced", "Healthy", "Reconciled", "Accepted", "Programmed", "Succeeded"]

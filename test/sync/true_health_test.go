@@ -49,7 +49,7 @@ func TestWhatWaitsForACustomResourceWaitsForAStatusAboutItsContent(t *testing.T)
 	}
 	revision := h.Commit(tree("old", "1", ""))
 	running := h.Watch()
-	h.AwaitStep(settings, status.Waiting, "no status yet; if its kind gets none, give it `health: ready: {}`")
+	h.AwaitStep(settings, status.Waiting, "no status yet; if its kind gets no further, give it `health: ready: {}`")
 	setStatus(h, "old", ready("First"))
 	h.AwaitReady(revision)
 

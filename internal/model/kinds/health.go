@@ -33,9 +33,9 @@ func SwitchedOffBy(content map[string]any) (Value, bool) {
 
 // Conventions say how to read a status for which there is no rule.
 type Conventions struct {
-	PhaseFields                               []object.Path
-	FailedPhases, IllPhases, UnfinishedPhases []string
-	GoodConditions, BadConditions             []string
+	PhaseFields                                               []object.Path
+	FailedPhases, IllPhases, UnfinishedPhases, DoubtfulPhases []string
+	GoodConditions, BadConditions                             []string
 }
 
 // StatusConventions returns the conventions. Nobody may modify them.
