@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -13,13 +14,29 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/fields"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
 // mayBeConflict reports whether the server may have refused an update for a field that git does not name.
-// Removing a field never helps against one that cannot change.
-func mayBeConflict(err error) bool {
+func (u *updater) mayBeConflict(err error) bool {
+	if !isVerdict(err) {
+		return false
+	}
+	// Removing a field never helps against one that cannot change. Only Kubernetes' own words for that are reliable.
+	return u.isFromCustomRule(err) || !IsImmutable(err)
+}
+
+// isVerdict reports whether the server has judged an object's content, and refused it.
+func isVerdict(err error) bool {
 	_, isDenial := denialOf(err)
-	return (apierrors.IsInvalid(err) || isDenial) && !IsImmutable(err)
+	return apierrors.IsInvalid(err) || isDenial
+}
+
+// isFromCustomRule reports whether a refusal comes from a webhook, an admission policy or a CRD.
+func (u *updater) isFromCustomRule(refusal error) bool {
+	_, isDenial := denialOf(refusal)
+	return isDenial || !kinds.Of(u.action.ID).BuiltIn
 }
 
 var errManagersDiscarded = errors.New("the server has discarded the object's new managedFields")
@@ -40,53 +57,89 @@ func (u *updater) isConversionFailure(err error) bool {
 	return isOfConversion || errors.Is(err, errManagersDiscarded)
 }
 
-// predict returns the object that the update would result in, and the fields of others that must go for that.
-// It writes nothing. It merges the manifest into the live object itself, and asks the server only for the verdict.
-func (u *updater) predict(ctx context.Context) (result map[string]any, conflicts []fields.Foreign, err error) {
+// prediction is what an update would come to.
+type prediction struct {
+	// conflicts are the fields of others that must go.
+	conflicts []fields.Foreign
+	// content is the live object with the manifest merged in, and without those. result is what the server makes of it.
+	content, result map[string]any
+}
+
+// predict merges the manifest into the live object itself, and asks the server only for its verdicts. It writes nothing.
+func (u *updater) predict(ctx context.Context) (p prediction, err error) {
 	ctx = kube.CollectWarnings(ctx, new([]string)) // they would be about objects that are never written
 	update, err := u.plan()
 	if err != nil {
-		return nil, nil, err
+		return prediction{}, err
 	}
-	live := u.action.Live.Content
-	merged := update.Merged(live)
-	result, refusal := u.dryRunReplacement(ctx, merged)
-	if !mayBeConflict(refusal) {
-		return result, nil, refusal
+	p.content = update.Merged(u.action.Live.Content)
+	p.result, err = u.dryRunReplacement(ctx, p.content)
+	if !u.mayBeConflict(err) {
+		return p, err
+	}
+	p.conflicts = u.findConflicts(ctx, update, p.content, err)
+	if len(p.conflicts) == 0 {
+		return prediction{}, err
+	}
+	p.content = fields.Without(p.content, p.conflicts)
+	p.result, err = u.dryRunReplacement(ctx, p.content)
+	return p, err
+}
+
+// findConflicts returns the fields of others for which the server has refused the merged object, or nil.
+// It never picks a lock: a rule that lets someone's label or field forbid a change is obeyed.
+func (u *updater) findConflicts(ctx context.Context, update fields.Update, merged map[string]any, refusal error) []fields.Foreign {
+	circles := update.Suspects(merged, u.action.Live.Content, refusedFields(refusal))
+	if _, isDenial := denialOf(refusal); isDenial {
+		for i := range circles {
+			circles[i] = slices.DeleteFunc(circles[i], fields.Foreign.IsMetadata)
+		}
+		circles = slices.DeleteFunc(circles, func(circle []fields.Foreign) bool { return len(circle) == 0 })
+	}
+	if len(circles) == 0 {
+		return nil
+	}
+	// If the same content could be created, it is the change that is refused.
+	if u.isFromCustomRule(refusal) && u.dryRunCreate(ctx, object.Object{Content: withoutServerFields(merged)}) == nil {
+		return nil
 	}
 
 	// An answer that is no verdict could make us blame an innocent field, so it ends the search.
-	var failure error
-	accepts := func(without []fields.Foreign) bool {
-		if failure != nil {
+	hasFailed := false
+	conflicts := fields.FindConflicts(circles, func(without []fields.Foreign) bool {
+		if hasFailed {
 			return false
 		}
 		_, err := u.dryRunReplacement(ctx, fields.Without(merged, without))
-		if err != nil && !mayBeConflict(err) && !IsImmutable(err) && !apierrors.IsBadRequest(err) {
-			failure = err
-		}
+		hasFailed = err != nil && !isVerdict(err) && !apierrors.IsBadRequest(err)
 		return err == nil
+	})
+	if hasFailed {
+		return nil
 	}
-	conflicts = fields.FindConflicts(update.Suspects(merged, live, refusedFields(refusal)), accepts)
-	if failure != nil || len(conflicts) == 0 {
-		return nil, nil, refusal
-	}
-	result, err = u.dryRunReplacement(ctx, fields.Without(merged, conflicts))
-	return result, conflicts, err
+	return conflicts
 }
 
 // dryRunReplacement asks what the server would make of the live object with this content.
-// It sends a patch, since a sync needs no right to update.
 func (u *updater) dryRunReplacement(ctx context.Context, content map[string]any) (map[string]any, error) {
+	dryRunner := *u
+	dryRunner.DryRun = true
+	return dryRunner.replace(ctx, content)
+}
+
+// replace gives the live object new content. It sends a patch, since a sync needs no right to update.
+func (u *updater) replace(ctx context.Context, content map[string]any) (map[string]any, error) {
+	content = withoutServerFields(content)
+	if !u.DryRun {
+		object.Set(content, u.version, "metadata", "resourceVersion")
+	}
 	before, beforeErr := json.Marshal(withoutServerFields(u.action.Live.Content))
-	after, afterErr := json.Marshal(withoutServerFields(content))
+	after, afterErr := json.Marshal(content)
 	patch, err := jsonpatch.CreateMergePatch(before, after)
 	if err := errors.Join(beforeErr, afterErr, err); err != nil {
 		return nil, fmt.Errorf("encoding the manifest: %w", err)
 	}
-	dryRunner := u.Writer
-	dryRunner.DryRun = true
-	return dryRunner.patch(ctx, u.objects, u.action.ID.Name, types.MergePatchType, json.RawMessage(patch))
+	return u.patch(ctx, u.objects, u.action.ID.Name, types.MergePatchType, json.RawMessage(patch))
 }
 
 func refusedFields(err error) (paths []string) {

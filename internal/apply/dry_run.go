@@ -19,13 +19,13 @@ func (w Writer) Try(ctx context.Context, action plan.Action) (map[string]any, er
 	}
 	result, refusal := u.dryRunApply(ctx)
 	u.occasion.CannotConvert = u.isConversionFailure(refusal)
-	if !u.occasion.CannotConvert && !mayBeConflict(refusal) {
+	if !u.occasion.CannotConvert && !u.mayBeConflict(refusal) {
 		return result, refusal
 	}
 	// The refusal may be one that the real write avoids by changing managedFields first.
-	result, conflicts, err := u.predict(ctx)
-	warnOfConflicts(ctx, conflicts)
-	return result, err
+	predicted, err := u.predict(ctx)
+	warnOfConflicts(ctx, predicted.conflicts)
+	return predicted.result, err
 }
 
 func (u *updater) dryRunApply(ctx context.Context) (map[string]any, error) {

@@ -47,3 +47,9 @@ func (m mistypedFields) withoutNulls(path string, value any) any {
 	}
 	return value
 }
+
+func hasMistypedField(err error) bool {
+	refused := mistypedFields{}
+	refused.addFrom(err)
+	return len(refused) > 0
+}

@@ -38,6 +38,7 @@ func (w Writer) newUpdater(ctx context.Context, action plan.Action) (*updater, e
 	}
 	if previous := action.Write.Previous; previous != nil {
 		u.occasion.Previous = previous.AsStored()
+		u.occasion.IsEdited = action.Write.IsEdited
 	}
 	return u, u.learnOwners(ctx)
 }
@@ -64,18 +65,43 @@ func (w Writer) Update(ctx context.Context, action plan.Action) (map[string]any,
 		u.occasion.CannotConvert = true
 		live, err = u.write(ctx)
 	}
-	if !mayBeConflict(err) {
+	if !u.mayBeConflict(err) {
 		return live, err
 	}
-	_, u.occasion.Conflicts, _ = u.predict(ctx) // if no conflict is found, the refusal stands
-	if len(u.occasion.Conflicts) == 0 {
-		return nil, err
+	return u.overcome(ctx, err)
+}
+
+// overcome writes the manifest after all, if dry runs show how. Otherwise it returns the refusal.
+func (u *updater) overcome(ctx context.Context, refusal error) (live map[string]any, err error) {
+	predicted, err := u.predict(ctx)
+	if err != nil {
+		return nil, refusal
 	}
-	live, err = u.write(ctx)
+	err = refusal
+	if len(predicted.conflicts) > 0 {
+		u.occasion.Conflicts = predicted.conflicts
+		live, err = u.write(ctx)
+	}
+	// In a custom resource, an apply that removes the last field of a map leaves a null there, and is refused for it.
+	if hasMistypedField(err) {
+		live, err = u.replaceAndOwn(ctx, predicted.content)
+	}
 	if err == nil {
-		warnOfConflicts(ctx, u.occasion.Conflicts)
+		warnOfConflicts(ctx, predicted.conflicts)
 	}
 	return live, err
+}
+
+// replaceAndOwn writes the content by a patch. An apply that changes nothing then makes its fields ours.
+func (u *updater) replaceAndOwn(ctx context.Context, content map[string]any) (map[string]any, error) {
+	replaced, err := u.replace(ctx, content)
+	if err != nil || u.DryRun {
+		return replaced, err
+	}
+	u.action.Live = plan.NewLive(replaced)
+	u.version = u.action.Live.ResourceVersion
+	u.occasion.Conflicts = nil
+	return u.write(ctx)
 }
 
 func warnOfConflicts(ctx context.Context, conflicts []fields.Foreign) {
@@ -132,7 +158,7 @@ func (u *updater) setManagers(ctx context.Context, managers []any) (map[string]a
 // rest. An apply that sets nothing new makes the server list every field.
 func (u *updater) learnOwners(ctx context.Context) error {
 	live := u.action.Live.Content
-	if u.occasion.Previous == nil || object.List(live, "metadata", "managedFields") != nil {
+	if !u.occasion.IsEdited || object.List(live, "metadata", "managedFields") != nil {
 		return nil
 	}
 	manifest := map[string]any{

@@ -3,6 +3,7 @@ package diff
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -110,13 +111,9 @@ func (d *dryRunner) dryRun(ctx context.Context, before, after policydata.Decisio
 		return result, false // the pod's group replaces it
 	}
 
-	var warnings []string
-	written, err := d.Try(kube.CollectWarnings(ctx, &warnings), action)
+	written, err := d.try(ctx, action, &result)
 	if err == nil {
 		result.After = apply.Unmarked(written)
-		for _, warning := range warnings {
-			result.Warnings = append(result.Warnings, apply.Explain(errors.New(warning), action, d.redactor).Message)
-		}
 		return result, false
 	}
 	refusal := apply.Explain(err, action, d.redactor)
@@ -133,6 +130,19 @@ func (d *dryRunner) dryRun(ctx context.Context, before, after policydata.Decisio
 		result.Failure = "its dry run failed, perhaps for want of an earlier step: " + refusal.Message
 	}
 	return result, false
+}
+
+// try makes the dry run of a write, and adds its warnings to the result.
+func (d *dryRunner) try(ctx context.Context, action plan.Action, result *review.DryRun) (map[string]any, error) {
+	var warnings []string
+	written, err := d.Try(kube.CollectWarnings(ctx, &warnings), action)
+	for _, warning := range warnings {
+		message := apply.Explain(errors.New(warning), action, d.redactor).Message
+		if err == nil && !slices.Contains(result.Warnings, message) {
+			result.Warnings = append(result.Warnings, message)
+		}
+	}
+	return written, err
 }
 
 // isNeverWritten reports whether an annotation keeps a sync from writing an object. live may be nil.
@@ -181,6 +191,7 @@ func (d *dryRunner) prepareAction(
 
 	entry := d.state.Record.Entries[id]
 	action.Verb = plan.Update
+	action.Write.Previous = &before.Object
 	action.Write.Form = form.Parse(entry.Applied.Form)
 	hasDrifted := action.Live.Digest != entry.Applied.Digest ||
 		fields.Fingerprint(live, entry.Decision.Ignore) != entry.Applied.Fields
@@ -188,10 +199,13 @@ func (d *dryRunner) prepareAction(
 		result.Drift = fields.DescribeDrift(action.Write.Form.Shape(before.Object), live)
 		repair := action
 		repair.Write.Drift = result.Drift
-		action.Write.Previous = &before.Object
+		action.Write.IsEdited = true
 		repair.Write.Manifest = before.Object
 		repair.Write.Ignore = before.Ignore
-		repaired, _ := d.Try(ctx, repair) // if this fails, the report compares the manifests instead
+		repaired, err := d.try(ctx, repair, result) // if this fails, the report compares the manifests instead
+		if err != nil && d.isApplied(after) {
+			result.Failure = "its repair would fail: " + apply.Explain(err, repair, d.redactor).Message
+		}
 		result.Before = apply.Unmarked(repaired)
 	}
 	// The dry run is of the object's final form.

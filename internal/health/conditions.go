@@ -129,7 +129,7 @@ func findCondition(live map[string]any, conditionType string) map[string]any {
 			return object.Map(found)
 		}
 	}
-	return nil
+	return object.Map(live, "status", "conditions", conditionType) // a few kinds keep them in a map
 }
 
 // explainConditions joins the reasons of the conditions with this status, or of all conditions if status is "".

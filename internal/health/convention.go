@@ -3,6 +3,7 @@ package health
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 // judgeByConvention judges an object that has no rule and no judge, by the phases and conditions that most kinds use.
 func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 	isBuiltIn := kinds.Of(object.Object{Content: live}.ID()).BuiltIn
-	if len(object.Map(live, "status")) == 0 && object.String(live, "status") == "" {
+	if isBlank(live["status"]) {
 		if isBuiltIn {
 			return healthy
 		}
@@ -32,7 +33,7 @@ func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 	if isBuiltIn && verdict.Health == plan.Healthy {
 		return judgeByKstatus(current)
 	}
-	doubt := findPhase(current, kinds.StatusConventions().DoubtfulPhases)
+	doubt := findPhase(current, isOneOf(kinds.StatusConventions().DoubtfulPhases))
 	if doubt != "" && verdict.Health == plan.Healthy && findCondition(current, "Ready") == nil {
 		return plan.Verdict{Health: plan.Healthy, Evidence: plan.NoStatus, Detail: doubt}
 	}
@@ -40,6 +41,18 @@ func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 		verdict.Evidence = plan.Undated
 	}
 	return verdict
+}
+
+// isBlank reports whether a value is null or "", or holds only such values.
+func isBlank(value any) bool {
+	hasContent := func(inner any) bool { return !isBlank(inner) }
+	switch value := value.(type) {
+	case map[string]any:
+		return !slices.ContainsFunc(slices.Collect(maps.Values(value)), hasContent)
+	case []any:
+		return !slices.ContainsFunc(value, hasContent)
+	}
+	return value == nil || value == ""
 }
 
 // hasOnlyStaleAnswers reports whether the conditions that say "ready", or that said "not", are about earlier content.
@@ -64,7 +77,7 @@ func readStatus(live map[string]any) plan.Verdict {
 	if stalled := findCondition(live, "Stalled"); isTrue(stalled) {
 		return failing(cmp.Or(pods.Explain(stalled), "it is Stalled"))
 	}
-	if phase := findPhase(live, conventions.FailedPhases); phase != "" {
+	if phase := findPhase(live, isOneOf(conventions.FailedPhases)); phase != "" {
 		return failing(explainPhase(live, phase))
 	}
 	ready := findCondition(live, "Ready")
@@ -82,17 +95,43 @@ func readStatus(live map[string]any) plan.Verdict {
 			return progressing("%s", cmp.Or(pods.Explain(found), "its condition "+name+" is true"))
 		}
 	}
-	phase := findPhase(live, conventions.IllPhases)
+	phase := findPhase(live, isIllPhase)
 	if ready == nil {
-		phase = cmp.Or(phase, findPhase(live, conventions.UnfinishedPhases))
+		phase = cmp.Or(phase, findPhase(live, isOneOf(conventions.UnfinishedPhases)))
 	}
 	if phase != "" {
 		return progressing("%s", explainPhase(live, phase))
 	}
-	if ready == nil && object.Field(live, "status", "ready") == false {
+	if ready != nil {
+		return healthy
+	}
+	return readPlainFields(live)
+}
+
+// readPlainFields judges a status that has no condition Ready by its fields for errors and readiness.
+func readPlainFields(live map[string]any) plan.Verdict {
+	for _, field := range kinds.StatusConventions().ErrorFields {
+		for _, value := range field.Values(live) {
+			if !isBlank(value) && value != false {
+				return progressing("its %s is set: %s", field, cmp.Or(object.String(value), pods.Explain(value)))
+			}
+		}
+	}
+	if strings.EqualFold(fmt.Sprint(object.Field(live, "status", "ready")), "false") {
 		return progressing("its status.ready is false")
 	}
 	return healthy
+}
+
+func isOneOf(phases []string) func(string) bool {
+	return func(phase string) bool { return slices.Contains(phases, phase) }
+}
+
+func isIllPhase(phase string) bool {
+	conventions := kinds.StatusConventions()
+	isInPhase := func(word string) bool { return strings.Contains(phase, word) && !strings.HasPrefix(phase, "no"+word) }
+	isOneWord := !strings.Contains(phase, " ") // a sentence may well say "0 errors"
+	return slices.Contains(conventions.IllPhases, phase) || (isOneWord && slices.ContainsFunc(conventions.IllWords, isInPhase))
 }
 
 // isTrue also understands the controllers that write a boolean, or lower case.
@@ -100,11 +139,11 @@ func isTrue(condition map[string]any) bool {
 	return strings.EqualFold(fmt.Sprint(condition["status"]), "true")
 }
 
-// findPhase describes the field of the status that has one of the phases, or returns "".
-func findPhase(live map[string]any, phases []string) string {
+// findPhase describes the field of the status that has a wanted phase, or returns "".
+func findPhase(live map[string]any, isWanted func(lowerCase string) bool) string {
 	for _, field := range kinds.StatusConventions().PhaseFields {
 		for _, value := range field.Values(live) {
-			if slices.Contains(phases, strings.ToLower(object.String(value))) {
+			if isWanted(strings.ToLower(object.String(value))) {
 				return fmt.Sprintf("its %s is %q", field, value)
 			}
 		}

@@ -28,6 +28,11 @@ func judgeSwitchedOff(live map[string]any, rule *policydata.Health, verdict plan
 		return verdict
 	}
 	if !kind.Rolls() {
+		if verdict.Evidence == plan.NoStatus { // it has never run, so nothing may rely on it
+			verdict.Detail = "it has no status, and " + by.String()
+			verdict.Note = "is not waited for, since " + by.String()
+			return verdict
+		}
 		return plan.Verdict{Health: plan.Healthy, Note: "is not waited for, since " + by.String()}
 	}
 	if rest := Judge(asIfUpToDate(live, kind), rule); rest.Health != plan.Healthy {

@@ -67,6 +67,12 @@ func TestVerdicts(t *testing.T) {
 		{"Widget", "", `state: error, message: no disk`, plan.Progressing, "no disk"},
 		{"Widget", "", `phase: Provisioning`, plan.Progressing, "Provisioning"},
 		{"Widget", "", `health: {status: Degraded}`, plan.Progressing, "Degraded"},
+		{"Widget", "", `state: CreateFailed`, plan.Progressing, "CreateFailed"},
+		{"Widget", "", `phase: CrashLoopBackOff`, plan.Progressing, "BackOff"},
+		{"Widget", "", `state: NoErrors, error: "", status: done with 0 errors`, plan.Healthy, ""},
+		{"Widget", "", `error: cannot connect`, plan.Progressing, "cannot connect"},
+		{"Widget", "", `ready: "False"`, plan.Progressing, "ready"},
+		{"Widget", "", `conditions: {Ready: {status: "False"}}`, plan.Progressing, "Ready"},
 		{"Widget", "", `ready: false`, plan.Progressing, "ready"},
 		{"Widget", "", `conditions: [{type: Ready, status: "True"}, {type: Synced, status: "False", reason: Denied}]`, plan.Progressing, "Denied"},
 		{"Widget", "", `conditions: [{type: Ready, status: false}]`, plan.Progressing, "Ready"},
@@ -185,5 +191,20 @@ func TestWhatIsSwitchedOffIsNotWaitedForButWhatRunsIs(t *testing.T) {
 		if verdict.Health != test.health || (verdict.Note != "") != (test.health == plan.Healthy) {
 			t.Errorf("%+v is judged %+v", test, verdict)
 		}
+	}
+}
+
+func TestAStatusThatGivesNoVerdictIsNoEvidence(t *testing.T) {
+	for status, want := range map[string]plan.Evidence{
+		"": plan.NoStatus, "conditions: []": plan.NoStatus, "phase: Unknown": plan.NoStatus, "phase: Pending": plan.NoStatus,
+		"phase: Running": plan.Undated, `observedGeneration: "2"`: plan.Conclusive,
+		`conditions: [{type: Ready, status: "True", observedGeneration: 2}]`: plan.Conclusive,
+	} {
+		if got := Judge(live(t, "Widget", "", status), nil); got.Health != plan.Healthy || got.Evidence != want {
+			t.Errorf("{%s} is judged %+v", status, got)
+		}
+	}
+	if got := judgeSubject(live(t, "Widget", "suspend: true", ""), plan.Subject{SwitchedOff: true}); got.Evidence != plan.NoStatus {
+		t.Errorf("one that has never run is judged %+v", got)
 	}
 }

@@ -83,6 +83,10 @@ func (c *Client) ExistingSince(
 	requests.SetLimit(Concurrency)
 	for kind, ids := range byKind {
 		resource, served := c.Catalog().Find(kind)
+		if !served { // its CRD may be about to get that version
+			kind.Version = ""
+			resource, served = c.Catalog().Find(kind)
+		}
 		if !served {
 			continue
 		}

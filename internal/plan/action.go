@@ -86,8 +86,9 @@ type Write struct {
 	// Omit is a field that this stage leaves out.
 	Omit object.Path
 	Form form.Form
-	// Previous is the content that was last applied, if Manifest is new and someone has changed the object since.
+	// Previous is the content that was last applied, if Manifest is new. IsEdited says that someone has changed its fields.
 	Previous *object.Object
+	IsEdited bool
 	// HoldsData says that deleting the object would lose data.
 	HoldsData bool
 	// Drift, for a repair, says what happened to the object.

@@ -204,8 +204,9 @@ func (d *decider) writeAction(n *node, entry *Entry, live *Live, progress *stepP
 	}
 	action.Verb, action.Live = d.writeVerb(n, entry, live)
 	action.Write.HoldsData = action.Live != nil && entry.Decision.HoldsData()
-	if live != nil && entry.Applied != nil && entry.Applied.Fields != "" && entry.Applied.Fields != live.Fields {
+	if live != nil && entry.Applied != nil {
 		action.Write.Previous = entry.Previous
+		action.Write.IsEdited = entry.Applied.Fields != "" && entry.Applied.Fields != live.Fields
 	}
 	if action.Verb == CheckOwner {
 		d.next.Wanted = append(d.next.Wanted, n.id)

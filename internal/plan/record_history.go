@@ -8,6 +8,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/repeats"
 )
 
 // Unapplied returns the objects that the sync has never applied.
@@ -38,7 +39,8 @@ func (r Record) PolicyInput(objects []object.Object, key object.Key, live map[ob
 			}
 			input.Previous[id] = previous
 		} else if found, exists := live[id]; exists {
-			input.Previous[id] = found
+			cleaned, _ := repeats.Remove([]object.Object{found}) // as the rendered object has been
+			input.Previous[id] = cleaned[0]
 		}
 		if kinds.Of(id).Role == kinds.Definition && !r.mayBeEstablished(id, live[id]) {
 			delete(input.Previous, id) // it has never defined anything, so all of it can still change

@@ -94,5 +94,8 @@ func (c *secretCache) unseal(action *plan.Action, key object.Key) bool {
 	if found {
 		action.Write.Manifest = secret
 	}
+	if found && action.Write.Previous != nil { // so that it shows which keys were empty already
+		action.Write.Previous = new(key.Unseal(*action.Write.Previous, secret))
+	}
 	return found
 }

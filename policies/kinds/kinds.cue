@@ -43,6 +43,9 @@ package kinds
 	// Fields whose values no two objects can hold, so that a dry run beside the old object cannot try them.
 	exclusive?: [...string]
 
+	// More fields whose values no two objects can hold, but for `except`. They tell which object another is stuck behind.
+	unique?: [...{field: string, except?: string}]
+
 	// Fields that an object may have only while `when` has one of the values `is` ("" for absent).
 	dependent?: [...{field: string, when: string, is: [...string]}]
 
@@ -85,7 +88,7 @@ package kinds
 #Repeatable: {
 	list: string
 
-	// Each key's default, or "".
+	// Each key's default, or "". With no keys, an item is its own key.
 	keys: [string]: string
 
 	// A list in the item that gets the entries of both.
@@ -155,6 +158,22 @@ _podReferences: [
 	{at: "", name: "runtimeClassName", kind: "RuntimeClass.node.k8s.io"},
 ]
 
+_podRepeatable: {
+	#prefix: string
+	lists: [
+		for containers in ["containers", "initContainers"] {
+			list: "\(#prefix)spec.\(containers)[*].env", keys: name: "", expanded: "value"
+		},
+		for containers in ["containers", "initContainers"] {
+			list: "\(#prefix)spec.\(containers)[*].ports"
+			keys: {containerPort: "", protocol: "TCP"}
+			named: {by: "name", from: ["port", "targetPort"]}
+		},
+		{list: "\(#prefix)spec.imagePullSecrets", keys: name: ""},
+		{list: "\(#prefix)spec.hostAliases", keys: ip: "", joined: "hostnames"},
+	]
+}
+
 _workload: {
 	role: "workload"
 	pod: *["spec", "template"] | [...string]
@@ -179,18 +198,7 @@ _workload: {
 		if len(pod) > 0 {field: "\(prefix)spec.serviceAccount", when: "\(prefix)spec.serviceAccountName", is: ""},
 		for entry in _moreDefaulted {entry},
 	]
-	repeatable: [
-		for containers in ["containers", "initContainers"] {
-			list: "\(prefix)spec.\(containers)[*].env", keys: name: "", expanded: "value"
-		},
-		for containers in ["containers", "initContainers"] {
-			list: "\(prefix)spec.\(containers)[*].ports"
-			keys: {containerPort: "", protocol: "TCP"}
-			named: {by: "name", from: ["port", "targetPort"]}
-		},
-		{list: "\(prefix)spec.imagePullSecrets", keys: name: ""},
-		{list: "\(prefix)spec.hostAliases", keys: ip: "", joined: "hostnames"},
-	]
+	repeatable: (_podRepeatable & {#prefix: prefix}).lists
 }
 
 _scalable: keep: ["spec.replicas"]
@@ -223,6 +231,7 @@ kinds: {
 	Service: {
 		role: "service"
 		exclusive: ["spec.ports[*].nodePort", "spec.healthCheckNodePort"]
+		unique: [{field: "spec.clusterIP", except: "None"}, {field: "spec.loadBalancerIP"}]
 		filledIn: [
 			{field: "spec.clusterIP"},
 			{field: "spec.ports[*].nodePort", placeholder: "0"},
@@ -240,7 +249,7 @@ kinds: {
 	LimitRange: role:    "limit"
 	ResourceQuota: role: "limit"
 	Endpoints: {}
-	PodTemplate: {}
+	PodTemplate: repeatable: (_podRepeatable & {#prefix: "template."}).lists
 	PersistentVolume: _cluster & {
 		storedData: true
 		filledIn: [for name in ["", ".uid", ".resourceVersion"] {field: "spec.claimRef\(name)", placeholder: "map[]"}]
@@ -249,6 +258,7 @@ kinds: {
 		storedData: true
 		judge:      "claim"
 		keepOnAdoption: ["spec.volumeName", "spec.storageClassName"]
+		unique: [{field: "spec.volumeName"}]
 		filledIn: [{field: "spec.volumeName", lasting: true}]
 
 		// An empty class asks for no class, so only an absent one is left to the default.
@@ -440,6 +450,10 @@ takenWords: [
 	"readwriteoncepod",
 ]
 
+// What any kind may repeat.
+repeatable: [...#Repeatable]
+repeatable: [{list: "metadata.finalizers", keys: {}}]
+
 // Values by which git tells the controller of a custom resource to leave it alone.
 customSwitchedOff: [...#Value]
 customSwitchedOff: [for name in ["suspend", "suspended", "paused"] {field: "spec.\(name)", is: "true"}]
@@ -448,13 +462,19 @@ customSwitchedOff: [for name in ["suspend", "suspended", "paused"] {field: "spec
 conventions: {
 	phaseFields: ["status", "status.phase", "status.state", "status.status", "status.health", "status.health.status"]
 	failedPhases: ["failed", "failure"]
-	illPhases: ["error", "errored", "degraded", "invalid", "unhealthy", "notready", "red"]
+	illPhases: ["red"]
+
+	// A phase that has one of these in it is ill too, as CreateFailed is, unless it begins with "no" and the word.
+	illWords: ["fail", "error", "degraded", "invalid", "unhealthy", "notready", "backoff"]
+
+	// Fields that have a text only while something is wrong.
+	errorFields: ["status.error", "status.errorMessage", "status.failureMessage", "status.failureReason"]
 
 	// A condition Ready that is true outranks these.
 	unfinishedPhases: ["progressing", "provisioning", "creating", "initializing", "installing", "updating", "upgrading"]
 
 	// Some kinds rest in these. They count like no status at all.
-	doubtfulPhases: ["pending"]
+	doubtfulPhases: ["pending", "unknown"]
 
 	// Conditions that must be true where they are present, and those that must not.
 	goodConditions: ["Ready", "Synced", "Healthy", "Reconciled", "Accepted", "Programmed", "Succeeded"]
@@ -462,7 +482,7 @@ conventions: {
 }
 
 // How the field managers of people's tools begin. What they set is an edit, and no controller's answer.
-handManagers: ["kubectl", "oc", "k9s", "dashboard", "headlamp", "Mozilla", "node-fetch", "rancher"]
+handManagers: ["kubectl", "oc", "k9s", "dashboard", "headlamp", "Mozilla", "node-fetch", "rancher", "curl", "Wget", "PostmanRuntime", "python", "OpenAPI-Generator"]
 
 // Field managers whose fields adoption takes over, so that what git does not name goes.
 // kubectl's imperative commands (rollout, scale, label, edit, patch) are left out on purpose.

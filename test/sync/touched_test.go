@@ -205,9 +205,15 @@ func TestAJobIsAdoptedAsFluxOrAWebhookLeftIt(t *testing.T) {
 	pinned := "1@sha256:" + strings.Repeat("a", 64)
 	withEmptyMetadata := strings.Replace(job("flux", "1", ""), "  template:\n", "  template:\n    metadata: {}\n", 1)
 	h.Apply(stream(withEmptyMetadata, job("pinned", pinned, "")), "--server-side", "--field-manager=kustomize-controller")
+	repeating := withContainer(job("helm", "1", ""), "env: [{name: A, value: a}, {name: A, value: b}]")
+	h.Apply(stream(repeating, strings.Replace(job("resolved", pinned, ""), "app:1@", "mirror.example.com/app@", 1)), "--field-manager=helm")
 	before := h.Field("jobs", ".items[*].metadata.uid}{.items[*].spec")
 	for _, annotation := range []string{"a: b", "a: c"} {
-		h.Commit(files{"all.yaml": stream(annotated(job("flux", "1", ""), annotation), annotated(job("pinned", "1", ""), annotation))})
+		var manifests []string
+		for _, manifest := range []string{job("flux", "1", ""), job("pinned", "1", ""), job("resolved", "1", ""), repeating} {
+			manifests = append(manifests, annotated(manifest, annotation))
+		}
+		h.Commit(files{"all.yaml": stream(manifests...)})
 		h.Sync(0)
 		h.WantField("jobs", ".items[*].metadata.uid}{.items[*].spec", before)
 	}
@@ -287,6 +293,12 @@ func TestADeadlockNamesItsCure(t *testing.T) {
 	h.Sync(0)
 	h.WantField("services", ".items[*].metadata.name}/{..nodePort", "front/"+port)
 
+	address := h.Field("service/front", ".spec.clusterIP")
+	h.Commit(files{"all.yaml": stream(service("front", port), service("bystander", "0"))})
+	h.Sync(0)
+	h.Commit(files{"all.yaml": strings.Replace(service("back", "0"), "type:", "clusterIP: "+address+", type:", 1)})
+	h.Sync(1).Says("Service/$NS/front may have what it needs")
+
 	chart := h.For("chart")
 	chart.Commit(files{
 		"Chart.yaml":         "{apiVersion: v2, name: app, version: 1.0.0}",
@@ -346,4 +358,47 @@ func TestAWebhooksDoingIsBlamedOnNoManagerAndItsRefusalIsUnderstood(t *testing.T
 	h.AwaitField("configmap/bare", ".data.key", "1")
 	h.Kubectl("label", "configmap/bare", "--field-manager=bystander", "a=b")
 	h.AwaitStep("apply:ConfigMap/$NS/bare", status.Failed, "an admission webhook changed metadata.annotations")
+}
+
+func TestInACustomResourceOnlyTheFieldInConflictGoesAndALockHolds(t *testing.T) {
+	h := setUp(t)
+	definition := strings.Replace(widgetDefinition, "x-kubernetes-preserve-unknown-fields: true", `properties: {spec: {type: object,
+      x-kubernetes-validations: [
+        {rule: "self.mode != 'strict' || !has(self.tls) || !has(self.tls.insecure)", message: "insecure in strict mode is forbidden."},
+        {rule: "!has(self.locked) || self.mode == oldSelf.mode", message: ask the operator}],
+      properties: {mode: {type: string}, note: {type: string}, locked: {type: boolean}, limits: {type: object, properties: {cpu: {type: integer}}},
+        tls: {type: object, required: [ca], properties: {ca: {type: string}, sni: {type: string}, insecure: {type: boolean}}}}}}`, 1)
+	commit := func(spec string) { h.Commit(files{"all.yaml": stream(definition, widget("a", spec))}) }
+	edit := func(spec string) {
+		h.Kubectl("patch", widgets+"/a", "--field-manager=operator", "--type=merge", "-p", `{"spec":`+spec+`}`)
+	}
+	commit("mode: lax, note: ours, limits: {cpu: 1}")
+	h.Sync(0)
+	edit(`{"note":"theirs","tls":{"ca":"a","sni":"b","insecure":true}}`)
+	commit(`mode: strict, note: "", limits: {}`)
+	if errs := h.Diff(1, "--live", "--name", h.Name).Errors; len(errs) > 0 {
+		t.Errorf("diff found %v", errs)
+	}
+	h.Sync(0).Says("spec.tls.insecure is removed")
+	h.WantField(widgets+"/a", ".spec", `{"limits":{},"mode":"strict","note":"","tls":{"ca":"a","sni":"b"}}`)
+	wantRest(h)
+
+	edit(`{"locked":true}`)
+	commit("mode: lax")
+	h.Sync(1).Says("ask the operator")
+	h.WantField(widgets+"/a", ".spec.locked}/{.spec.mode", "true/strict")
+}
+
+func TestAnAutoscalerThatChangesItsAPIVersionKeepsNoMetricOfTheOldOne(t *testing.T) {
+	h := setUp(t)
+	for _, step := range []struct{ version, spec, want string }{
+		{"v2", "metrics: [{type: Resource, resource: {name: memory, target: {type: Utilization, averageUtilization: 70}}}]", "memory/70"},
+		{"v1", "targetCPUUtilizationPercentage: 60", "cpu/60"},
+		{"v2", "minReplicas: 1", "cpu/80"},
+	} {
+		h.Commit(files{"all.yaml": fmt.Sprintf(`{apiVersion: autoscaling/%s, kind: HorizontalPodAutoscaler, metadata: {name: a, namespace: $NS},
+  spec: {maxReplicas: 2, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: web}, %s}}`, step.version, step.spec)})
+		h.Sync(0)
+		h.WantField("hpa.v2.autoscaling/a", ".spec.metrics[*].resource.name}/{.spec.metrics[*].resource.target.averageUtilization", step.want)
+	}
 }

@@ -21,7 +21,8 @@ const (
 
 // DescribeDrift says who changed which fields of the manifest. It names no value.
 func DescribeDrift(manifest object.Object, live map[string]any) string {
-	changed := differences(nil, manifest.AsStored(), live)
+	wanted := WithoutPlaceholders(object.Object{Content: manifest.AsStored()})
+	changed := differences(nil, withoutFilledFields(wanted, nil, live), live)
 	if OwnsDigest(live) && object.String(live, "metadata", "annotations", object.DigestAnnotation) == "" {
 		changed = append(changed, digestField)
 	}
@@ -36,6 +37,9 @@ func DescribeDrift(manifest object.Object, live map[string]any) string {
 	}
 	// A field that differs though it is still ours may only have been normalised, so it is the last to be blamed.
 	writers = slices.DeleteFunc(writers, func(writer string) bool { return writer == admission })
+	if manifest.FromChart && len(writers) > 1 { // a chart's unknown fields were never there
+		writers = slices.DeleteFunc(writers, func(writer string) bool { return writer == unknownWriter })
+	}
 	if len(writers) == 0 && slices.Contains(byWriter[admission], digestField.String()) {
 		return admission + " changed " + digestField.String()
 	}

@@ -2,7 +2,6 @@ package fields
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -34,7 +33,9 @@ func lastingFields(kind kinds.Kind) []object.Path {
 
 // withoutFilledFields drops each field that the manifest leaves empty and that a controller has filled in.
 // In Kubernetes' own kinds "" often has a meaning, so there it counts as empty only as the value of a data key.
-func withoutFilledFields(manifest map[string]any, kind kinds.Kind, live map[string]any) map[string]any {
+// A commit that has just emptied the field means it. previous may be nil.
+func withoutFilledFields(manifest, previous, live map[string]any) map[string]any {
+	kind := kinds.Of(object.Object{Content: live}.ID())
 	for _, entry := range managedFields(live) {
 		if !isController(entry) || object.String(entry, "subresource") == "status" {
 			continue
@@ -44,30 +45,12 @@ func withoutFilledFields(manifest map[string]any, kind kinds.Kind, live map[stri
 			value, isWritten := findIn(manifest, member, live)
 			isData := slices.Contains(kind.DataFields, *member[0].FieldName)
 			isEmpty := value == nil || (value == "" && (isData || !kind.BuiltIn))
-			if isWritten && isEmpty && !ours.Has(member) {
+			before, _ := findIn(previous, member, live)
+			wasEmpty := before == nil || before == ""
+			if isWritten && isEmpty && wasEmpty && !ours.Has(member) {
 				manifest = object.Map(withoutWritten(member, manifest, live))
 			}
 		}
-	}
-	return manifest
-}
-
-// withFixedFields returns the manifest with what the server or admission has put into fields that cannot change.
-func withFixedFields(manifest map[string]any, kind kinds.Kind, live map[string]any) map[string]any {
-	for _, path := range kind.Generated {
-		if len(path.Values(manifest)) == 0 {
-			manifest = object.Map(copyField(path, manifest, live))
-		}
-	}
-	for _, path := range kind.FixedImages {
-		manifest = path.Replace(manifest, func(image any) (any, bool) {
-			for _, running := range path.Values(live) {
-				if strings.HasPrefix(object.String(running), object.String(image)+"@") {
-					return running, true
-				}
-			}
-			return image, true
-		})
 	}
 	return manifest
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/structured-merge-diff/v6/fieldpath"
+	"sigs.k8s.io/structured-merge-diff/v6/value"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -19,9 +20,14 @@ type Foreign struct {
 	steps []string
 	// isOutermost says that it lies in no other foreign field.
 	isOutermost bool
+	// parts are the foreign fields that lie directly in it.
+	parts []Foreign
 }
 
 func (f Foreign) String() string { return strings.TrimPrefix(f.member.String(), ".") }
+
+// IsMetadata reports whether the field is one of the object's own labels or annotations.
+func (f Foreign) IsMetadata() bool { return f.steps[0] == "metadata" }
 
 // Without returns content without the fields.
 func Without(content map[string]any, fields []Foreign) map[string]any {
@@ -88,38 +94,54 @@ type foreignSearch struct {
 	found  []Foreign
 }
 
-// visitChildren visits what is in a value. parent.isOutermost says whether a foreign child would be outermost.
-func (s *foreignSearch) visitChildren(parent Foreign, value any, within shape) {
+// visitChildren visits what is in a value, and returns the outermost foreign fields in it.
+// parent.isOutermost says whether those are outermost in the whole object.
+func (s *foreignSearch) visitChildren(parent Foreign, value any, within shape) (outermost []Foreign) {
 	if within.isAtomic {
-		return
+		return nil
 	}
 	visit := func(element fieldpath.PathElement, spelling string, child any) {
-		s.visit(Foreign{
+		field := Foreign{
 			member:      append(slices.Clip(parent.member), element),
 			steps:       slices.Concat(parent.steps, splitSpelling(spelling)),
 			isOutermost: parent.isOutermost,
-		}, child, within.of(element))
+		}
+		outermost = append(outermost, s.visit(field, child, within.of(element))...)
 	}
 	for _, name := range slices.Sorted(maps.Keys(object.Map(value))) {
-		visit(fieldpath.PathElement{FieldName: &name}, name, object.Field(value, name))
+		if !isKeyOf(parent.member, name) {
+			visit(fieldpath.PathElement{FieldName: &name}, name, object.Field(value, name))
+		}
 	}
 	for i, item := range object.List(value) {
 		if element, isSelectable := within.elementFor(item); isSelectable {
 			visit(element, strconv.Itoa(i), item)
 		}
 	}
+	return outermost
 }
 
-func (s *foreignSearch) visit(field Foreign, value any, within shape) {
+// isKeyOf reports whether a field identifies the list item at a path, and so can go only with it.
+func isKeyOf(item fieldpath.Path, name string) bool {
+	if len(item) == 0 || item[len(item)-1].Key == nil {
+		return false
+	}
+	return slices.ContainsFunc(*item[len(item)-1].Key, func(key value.Field) bool { return key.Name == name })
+}
+
+func (s *foreignSearch) visit(field Foreign, value any, within shape) (outermost []Foreign) {
 	if s.mustStay(field.member) {
-		return
+		return nil
 	}
 	_, isWritten := findIn(s.Manifest, field.member, s.merged)
-	if !isWritten && !s.isCollection(field.member, value, within) {
-		s.found = append(s.found, field)
-		field.isOutermost = false
+	if isWritten || s.isCollection(field.member, value, within) {
+		return s.visitChildren(field, value, within)
 	}
-	s.visitChildren(field, value, within)
+	inner := field
+	inner.isOutermost = false
+	field.parts = s.visitChildren(inner, value, within)
+	s.found = append(s.found, field)
+	return []Foreign{field}
 }
 
 // isCollection reports whether a value's keys or items are independent of one another, and so go one by one.
@@ -143,34 +165,4 @@ func (s *foreignSearch) mustStay(member fieldpath.Path) bool {
 	}
 	isLeftToOthers := func(path object.Path) bool { return len(path) == len(member) && sharePrefix(path, member, s.merged) }
 	return top == "status" || slices.ContainsFunc(s.dropped, isLeftToOthers)
-}
-
-// FindConflicts returns a smallest set of suspects without which the server accepts the object, or nil if it finds none.
-// accepts is asked about sets of fields to leave out. It is known to refuse the empty set.
-func FindConflicts(circles [][]Foreign, accepts func(without []Foreign) bool) []Foreign {
-	var suspects []Foreign
-	for _, circle := range circles {
-		suspects = append(suspects, circle...)
-		if accepts(suspects) {
-			return narrow(nil, suspects, accepts)
-		}
-	}
-	return nil
-}
-
-// narrow returns the suspects that must go besides those that are gone. With all gone, the object is accepted.
-// It halves the suspects, and prefers to blame the earlier half.
-func narrow(gone, suspects []Foreign, accepts func([]Foreign) bool) []Foreign {
-	if len(suspects) == 1 {
-		return suspects
-	}
-	earlier, later := suspects[:len(suspects)/2], suspects[len(suspects)/2:]
-	if accepts(slices.Concat(gone, earlier)) {
-		return narrow(gone, earlier, accepts)
-	}
-	needed := narrow(slices.Concat(gone, earlier), later, accepts)
-	if accepts(slices.Concat(gone, needed)) {
-		return needed
-	}
-	return slices.Concat(narrow(slices.Concat(gone, needed), earlier, accepts), needed)
 }

@@ -38,14 +38,24 @@ const (
 type Occasion struct {
 	Reason         WriteReason
 	Ignore, Retain []object.Path
-	// Previous is the manifest that we last applied. It is needed only if someone has changed its fields since.
+	// Previous is the manifest that we last applied, or nil if that is this one or there is none.
 	Previous map[string]any
+	// IsEdited says that someone has changed fields of Previous, so that we no longer own them all.
+	IsEdited bool
 	// IsServed reports whether the object's kind is served at an API version. If it is nil, all are.
 	IsServed func(apiVersion string) bool
 	// CannotConvert says that the server has failed to convert the object to a version in its managedFields.
 	CannotConvert bool
 	// Conflicts are fields of others that must go.
 	Conflicts []Foreign
+}
+
+// edited returns the previous manifest if managedFields no longer show all of it, and otherwise nil.
+func (o Occasion) edited() map[string]any {
+	if !o.IsEdited {
+		return nil
+	}
+	return o.Previous
 }
 
 // PlanUpdate works out what to apply, and which fields must change owner first.
@@ -78,7 +88,7 @@ func PlanUpdate(manifest object.Object, live map[string]any, occasion Occasion) 
 		h.keep = append(h.keep, keptForPlaceholder(manifest, live)...)
 	}
 	if !isShared && slices.ContainsFunc(managedFields(live), losesDroppedFields) {
-		h.removals = newRemovals(manifest.Content, occasion.Previous, live)
+		h.removals = newRemovals(manifest.Content, occasion.edited(), live)
 	}
 	if !h.isEmpty() {
 		update.Managers, err = h.newManagedFields(apiVersion)
@@ -93,7 +103,7 @@ func PlanUpdate(manifest object.Object, live map[string]any, occasion Occasion) 
 // lostOurs says that managedFields no longer tell which fields we have set.
 func (u Update) fieldsToRemove(live map[string]any, occasion Occasion, lostOurs bool) *fieldpath.Set {
 	removed := fieldpath.NewSet()
-	if occasion.Previous != nil {
+	if occasion.edited() != nil {
 		removed = replacementItems(occasion.Previous, u.Manifest, live)
 	} else if occasion.Reason == Repair {
 		removed = replacementItems(u.Manifest, u.Manifest, live)
@@ -118,9 +128,9 @@ func newUpdate(manifest object.Object, kind kinds.Kind, live map[string]any, occ
 	if kind.BuiltIn {
 		update.Manifest = object.Map(withoutNullsOverStructures(manifest.Content, live))
 	}
-	update.Manifest = withoutFilledFields(update.Manifest, kind, live)
-	update.Manifest = withFixedFields(update.Manifest, kind, live)
-	for _, path := range occasion.Ignore {
+	update.Manifest = withoutFilledFields(update.Manifest, occasion.Previous, live)
+	update.Manifest = withFixedFields(update.Manifest, occasion.Previous, live)
+	for _, path := range slices.Concat(occasion.Ignore, fixedListsWithRepeats(update.Manifest, live)) {
 		if isInsideAtomic(path, live) {
 			update.Manifest = object.Map(copyField(path, update.Manifest, live))
 			update.CopiesLive = true

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -38,6 +39,8 @@ func moveManagers(live map[string]any, apiVersion string, occasion Occasion) (mo
 		if version := object.String(entry, "apiVersion"); version != apiVersion {
 			fits := fitsVersion(entry, live)
 			isGone := occasion.CannotConvert || (occasion.IsServed != nil && !occasion.IsServed(version))
+			// The server's own conversion leaves behind what only the old version could say, as for an autoscaler.
+			isGone = isGone || (isOurs(entry) && kinds.Of(object.Object{Content: live}.ID()).BuiltIn)
 			isTheirs := !isOurs(entry) && object.String(entry, "subresource") != "status"
 			lostTheirs = lostTheirs || (isTheirs && !fits)
 			moved.lostOurs = moved.lostOurs || (isOurs(entry) && isGone && !fits)

@@ -33,7 +33,8 @@ func SwitchedOffBy(content map[string]any) (Value, bool) {
 
 // Conventions say how to read a status for which there is no rule.
 type Conventions struct {
-	PhaseFields                                               []object.Path
+	IllWords                                                  []string
+	PhaseFields, ErrorFields                                  []object.Path
 	FailedPhases, IllPhases, UnfinishedPhases, DoubtfulPhases []string
 	GoodConditions, BadConditions                             []string
 }

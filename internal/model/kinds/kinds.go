@@ -55,6 +55,7 @@ type Kind struct {
 	StoredData     bool          `json:"storedData"`
 	KeepsPods      bool          `json:"keepsPods"`
 	Exclusive      []object.Path `json:"exclusive"`
+	Unique         []Unique      `json:"unique"`
 	Dependent      []Dependent   `json:"dependent"`
 	CABundle       object.Path   `json:"caBundle"`
 	Expiry         object.Path   `json:"expiry"`
@@ -88,6 +89,33 @@ type Defaulted struct {
 	Field object.Path `json:"field"`
 	When  object.Path `json:"when"`
 	Is    string      `json:"is"`
+}
+
+// Unique is a field whose values no two objects can hold, other than Except.
+type Unique struct {
+	Field  object.Path `json:"field"`
+	Except string      `json:"except"`
+}
+
+// HeldValues returns the values of an object that no other object of its kind can hold.
+func (k Kind) HeldValues(content map[string]any) (held []string) {
+	fields := slices.Clone(k.Unique)
+	for _, path := range k.Exclusive {
+		fields = append(fields, Unique{Field: path, Except: "0"})
+	}
+	for _, unique := range fields {
+		for _, value := range unique.Field.Values(content) {
+			if text := fmt.Sprint(value); text != "" && text != unique.Except {
+				held = append(held, text)
+			}
+		}
+	}
+	return held
+}
+
+// RepeatableLists returns the kind's own, and those of every kind.
+func (k Kind) RepeatableLists() []Repeatable {
+	return slices.Concat(k.Repeatable, loadKindTable().Repeatable)
 }
 
 // FilledIn is a field that others fill in.

@@ -22,6 +22,7 @@ type kindTable struct {
 	OneOffManagers    []string
 	UnmergeableItems  []string
 	ImmutableWords    []string
+	Repeatable        []Repeatable
 	TakenWords        []string
 	HandManagers      []string
 	CustomSwitchedOff []Value

@@ -17,7 +17,7 @@ import (
 func Remove(objects []object.Object) (cleaned []object.Object, warnings object.Problems) {
 	cleaned = slices.Clone(objects)
 	for i, o := range objects {
-		for _, list := range kinds.Of(o.ID()).Repeatable {
+		for _, list := range kinds.Of(o.ID()).RepeatableLists() {
 			c := cleaner{Repeatable: list, objects: objects, namespace: o.ID().Namespace}
 			if !slices.ContainsFunc(list.List.Values(o.Content), c.hasRepeats) {
 				continue
@@ -59,6 +59,9 @@ func (c *cleaner) outcome() string {
 }
 
 func (c *cleaner) keyOf(item any) string {
+	if len(c.Keys) == 0 {
+		return fmt.Sprint(item)
+	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(c.Keys)) {
 		value := object.Field(item, name)
@@ -113,7 +116,11 @@ func (c *cleaner) dropOne(items []any, earlier int) []any {
 		items[last] = withField(items[last], c.Joined, joined)
 	}
 	if c.Expanded != "" {
-		c.expand(items[earlier], items[earlier+1:])
+		text, hasText := object.Field(items[earlier], c.Expanded).(string)
+		if !hasText && len(object.Map(items[earlier])) > len(c.Keys) {
+			return c.renameIfReferredTo(items, earlier)
+		}
+		c.replaceReferences(items[earlier], text, items[earlier+1:])
 	}
 	return slices.Delete(items, dropped, dropped+1)
 }
@@ -121,22 +128,36 @@ func (c *cleaner) dropOne(items []any, earlier int) []any {
 // variable matches $(NAME), and the $$ that escapes it.
 var variable = regexp.MustCompile(`\$\$|\$\([^)]*\)`)
 
-// expand writes the text of an item that is about to go into the later items that refer to it.
-func (c *cleaner) expand(dropped any, later []any) {
-	replacement, hasText := object.Field(dropped, c.Expanded).(string)
-	reference := "$(" + c.keyOf(dropped) + ")"
+// renameIfReferredTo handles an earlier item whose text is known only in the pod. It stays under another name for the
+// items that refer to it, and goes if there are none.
+func (c *cleaner) renameIfReferredTo(items []any, earlier int) []any {
+	name := fmt.Sprintf("%s_EARLIER_%d", c.keyOf(items[earlier]), earlier)
+	if !c.replaceReferences(items[earlier], "$("+name+")", items[earlier+1:]) {
+		return slices.Delete(items, earlier, earlier+1)
+	}
+	for key := range c.Keys {
+		items[earlier] = withField(items[earlier], key, name)
+	}
+	return items
+}
+
+// replaceReferences replaces each reference to an item in the later items, and reports whether there was one.
+func (c *cleaner) replaceReferences(target any, replacement string, later []any) (isReferredTo bool) {
+	reference := "$(" + c.keyOf(target) + ")"
 	for i, item := range later {
 		text := object.String(item, c.Expanded)
-		if !hasText || !strings.Contains(text, reference) {
-			continue
-		}
-		later[i] = withField(item, c.Expanded, variable.ReplaceAllStringFunc(text, func(found string) string {
+		replaced := variable.ReplaceAllStringFunc(text, func(found string) string {
 			if found == reference {
 				return replacement
 			}
 			return found
-		}))
+		})
+		if replaced != text {
+			later[i] = withField(item, c.Expanded, replaced)
+			isReferredTo = true
+		}
 	}
+	return isReferredTo
 }
 
 // isUsed reports whether some object of the namespace may refer to an item by this name.

@@ -24,10 +24,12 @@ func TestARepeatedItemGoesAndThePodMeansTheSame(t *testing.T) {
 	for written, want := range map[string]string{
 		"containers: [{env: [{name: A, value: a}, {name: B}, {name: A, value: b}, {name: A, value: c}]}]":                                     "containers: [{env: [{name: B}, {name: A, value: c}]}]",
 		`initContainers: [{env: [{name: A, value: a}, {name: B, value: "$(A)$$(A)"}, {name: A, value: "$(A):b"}, {name: C, value: "$(A)"}]}]`: `initContainers: [{env: [{name: B, value: "a$$(A)"}, {name: A, value: "a:b"}, {name: C, value: "$(A)"}]}]`,
-		"containers: [{" + twoNames + "}]":                                        "containers: [{ports: [{containerPort: 80, protocol: TCP, name: metrics}]}]",
-		"containers: [{livenessProbe: {httpGet: {port: web}}, " + twoNames + "}]": "containers: [{livenessProbe: {httpGet: {port: web}}, ports: [{containerPort: 80, name: web}]}]",
-		"hostAliases: [{ip: a, hostnames: [b]}, {ip: a, hostnames: [c]}]":         "hostAliases: [{ip: a, hostnames: [b, c]}]",
-		"imagePullSecrets: [{name: a}, {name: a}]":                                "imagePullSecrets: [{name: a}]",
+		"containers: [{" + twoNames + "}]":                                            "containers: [{ports: [{containerPort: 80, protocol: TCP, name: metrics}]}]",
+		"containers: [{livenessProbe: {httpGet: {port: web}}, " + twoNames + "}]":     "containers: [{livenessProbe: {httpGet: {port: web}}, ports: [{containerPort: 80, name: web}]}]",
+		"hostAliases: [{ip: a, hostnames: [b]}, {ip: a, hostnames: [c]}]":             "hostAliases: [{ip: a, hostnames: [b, c]}]",
+		`containers: [{env: [{name: A, valueFrom: {}}, {name: A, value: "$(A)-x"}]}]`: `containers: [{env: [{name: A_EARLIER_0, valueFrom: {}}, {name: A, value: "$(A_EARLIER_0)-x"}]}]`,
+		"containers: [{env: [{name: A, valueFrom: {}}, {name: A, value: b}]}]":        "containers: [{env: [{name: A, value: b}]}]",
+		"imagePullSecrets: [{name: a}, {name: a}]":                                    "imagePullSecrets: [{name: a}]",
 	} {
 		original := pod(t, written)
 		cleaned, warnings := repeats.Remove([]object.Object{original})
