@@ -254,7 +254,8 @@ func (s *history) checkForeseen(preview review.Sync, before, after map[string]an
 	s.h.Must(err)
 	hasChanged := !reflect.DeepEqual(ofController.Without(apply.Unmarked(before)), ofController.Without(apply.Unmarked(after)))
 	// A commit may take over just what was edited, so that the two cancel out.
-	if foreseen := changes || drifts; foreseen != hasChanged && !(changes && drifts) {
+	foreseen, mayCancel := changes || drifts, changes && drifts
+	if foreseen != hasChanged && !mayCancel {
 		s.h.T.Fatalf("%s has changed: %t; diff saw a change: %t, and drift: %t; after:\n%s\n%s", s.base.ID(), hasChanged, changes, drifts,
 			strings.Join(s.log, "\n"), cmp.Diff(apply.Unmarked(before), apply.Unmarked(after)))
 	}
