@@ -402,3 +402,15 @@ func TestAnAutoscalerThatChangesItsAPIVersionKeepsNoMetricOfTheOldOne(t *testing
 		h.WantField("hpa.v2.autoscaling/a", ".spec.metrics[*].resource.name}/{.spec.metrics[*].resource.target.averageUtilization", step.want)
 	}
 }
+
+func TestTheDiffOfARefusedAdoptionRemovesNoDefault(t *testing.T) {
+	h := setUp(t)
+	h.Apply(deployment("web", "1"))
+	h.Commit(files{"all.yaml": configMap("a", "1")})
+	h.Sync(0)
+	h.Commit(files{"all.yaml": stream(configMap("a", "1"), deployment("web", "1", "minReadySeconds: -1"))})
+	changes := h.Diff(2, "--live", "--name", h.Name).Changes
+	if len(changes) != 1 || len(changes[0].Edits) != 1 || changes[0].Edits[0].Path != "spec.minReadySeconds" {
+		t.Errorf("diff foresaw %+v", changes)
+	}
+}

@@ -15,6 +15,12 @@ type Edit struct {
 	Lines []Line `json:"lines"`
 }
 
+// OnlyRemoves reports whether the edit adds no line.
+func (e Edit) OnlyRemoves() bool {
+	hasLine := func(op Op) bool { return slices.ContainsFunc(e.Lines, func(l Line) bool { return l.Op == op }) }
+	return hasLine(Removed) && !hasLine(Added)
+}
+
 // Line is one line of YAML, or of a long value.
 type Line struct {
 	Op   Op     `json:"op"`

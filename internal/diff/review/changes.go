@@ -85,6 +85,10 @@ func (c Comparison) listChanges() (changes []Change) {
 			hideSecretFields(&before, &after, old, decision.Object)
 			change.Edits = delta.Compare(before, after, c.Redactor)
 		}
+		if change.Action == Adopted && c.DryRuns[id].After == nil {
+			// Only a dry run can tell that an adoption removes a field. Most that git does not name stay.
+			change.Edits = slices.DeleteFunc(change.Edits, delta.Edit.OnlyRemoves)
+		}
 		isRenamed := change.Was != object.ID{}
 		if len(change.Edits) > 0 || change.Action != Changed || isRenamed {
 			change.Notes = c.changeNotes(change, decision, before.Content)
