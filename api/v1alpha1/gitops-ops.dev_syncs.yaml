@@ -187,7 +187,7 @@ spec:
                   secretRef:
                     description: |-
                       SecretRef names a Secret in the Sync's namespace, with the keys that Flux uses:
-                      username, password, bearerToken, ca.crt, identity and known_hosts.
+                      username, password, bearerToken, ca.crt, identity, known_hosts, and those of a GitHub App.
                     properties:
                       name:
                         maxLength: 253
@@ -241,6 +241,26 @@ spec:
                     may view the Sync sees it; put them in a Secret, and name that
                     in secretRef
                   rule: '!self.url.matches(''^(https?://[^/]*@|ssh://[^/]*:[^/]*@|[a-z]+://[^/@:[]*:[0-9]*[^0-9/].*@|[a-z]+://.*[?#])'')'
+              helm:
+                description: Helm says how to render the chart that the path is.
+                properties:
+                  releaseName:
+                    description: ReleaseName is by default the chart's name.
+                    maxLength: 53
+                    type: string
+                  values:
+                    description: Values are seen by whoever may view the Sync. Put
+                      a secret in an encrypted values file instead.
+                    type: object
+                    x-kubernetes-preserve-unknown-fields: true
+                  valuesFiles:
+                    description: ValuesFiles are relative to the path. A later one
+                      wins.
+                    items:
+                      type: string
+                    maxItems: 100
+                    type: array
+                type: object
               images:
                 description: Images changes the names, tags or digests of images,
                   as kustomize does.
@@ -289,6 +309,56 @@ spec:
                 required:
                 - secretRef
                 type: object
+              oci:
+                description: OCI is the source, in place of Git.
+                properties:
+                  insecure:
+                    description: Insecure reaches the registry by plain HTTP, where
+                      others on the network can read and change everything.
+                    type: boolean
+                  ref:
+                    description: Ref is the artifact to follow. By default it is the
+                      tag "latest".
+                    properties:
+                      digest:
+                        pattern: ^sha256:[0-9a-f]{64}$
+                        type: string
+                      semver:
+                        description: Semver follows the highest tag in a range.
+                        minLength: 1
+                        type: string
+                      tag:
+                        pattern: ^\w[\w.-]{0,127}$
+                        type: string
+                    type: object
+                    x-kubernetes-validations:
+                    - message: set one of tag, semver and digest
+                      rule: '[has(self.tag), has(self.semver), has(self.digest)].filter(x,
+                        x).size() <= 1'
+                  secretRef:
+                    description: |-
+                      SecretRef names a Secret in the Sync's namespace, with username and password, or .dockerconfigjson;
+                      and ca.crt, tls.crt and tls.key.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: URL has the form oci://HOST/PATH.
+                    maxLength: 2048
+                    type: string
+                required:
+                - url
+                type: object
+                x-kubernetes-validations:
+                - fieldPath: .url
+                  message: use oci://HOST/PATH, in lower case; put a tag or digest
+                    in ref, and credentials in a Secret
+                  rule: self.url.matches('^oci://[^/@?#]+(/[a-z0-9][a-z0-9._-]*)+$')
               patches:
                 description: Patches are applied as kustomize's are.
                 items:
@@ -397,6 +467,9 @@ spec:
                   that all are applied. The order of applying and pruning is the same either way.
                 type: boolean
             type: object
+            x-kubernetes-validations:
+            - message: set git or oci, not both
+              rule: '!(has(self.git) && has(self.oci))'
           status:
             default:
               observedGeneration: -1

@@ -1,5 +1,7 @@
 package v1alpha1
 
+import "k8s.io/apimachinery/pkg/runtime"
+
 // Rendering is the part of a spec that says how its folder becomes objects.
 type Rendering struct {
 	// TargetNamespace puts every namespaced object in this namespace.
@@ -15,6 +17,9 @@ type Rendering struct {
 
 	// Images changes the names, tags or digests of images, as kustomize does.
 	Images []Image `json:"images,omitempty"`
+
+	// Helm says how to render the chart that the path is.
+	Helm *Helm `json:"helm,omitempty"`
 
 	// PostBuild turns on the substitution of ${variables}.
 	PostBuild *PostBuild `json:"postBuild,omitempty"`
@@ -50,6 +55,21 @@ type Image struct {
 	NewName string `json:"newName,omitempty"`
 	NewTag  string `json:"newTag,omitempty"`
 	Digest  string `json:"digest,omitempty"`
+}
+
+// Helm is a chart's release. Values win over ValuesFiles, and those over the chart's own values.yaml.
+type Helm struct {
+	// ReleaseName is by default the chart's name.
+	// +kubebuilder:validation:MaxLength=53
+	ReleaseName string `json:"releaseName,omitempty"`
+
+	// ValuesFiles are relative to the path. A later one wins.
+	// +kubebuilder:validation:MaxItems=100
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+
+	// Values are seen by whoever may view the Sync. Put a secret in an encrypted values file instead.
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Values *runtime.RawExtension `json:"values,omitempty"`
 }
 
 // PostBuild holds the variables. A later source wins over an earlier one, and Substitute over all.

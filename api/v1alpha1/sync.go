@@ -46,9 +46,13 @@ type SyncList struct {
 }
 
 // SyncSpec says what to sync, from where, and as whom.
+// +kubebuilder:validation:XValidation:rule="!(has(self.git) && has(self.oci))",message="set git or oci, not both"
 type SyncSpec struct {
 	// Git is the source. A Sync that another Sync applies inherits its parent's.
 	Git *Git `json:"git,omitempty"`
+
+	// OCI is the source, in place of Git.
+	OCI *OCI `json:"oci,omitempty"`
 
 	// Path is the folder to sync, within the repository.
 	// +kubebuilder:default="."
@@ -130,7 +134,7 @@ type Git struct {
 	Ref *GitRef `json:"ref,omitempty"`
 
 	// SecretRef names a Secret in the Sync's namespace, with the keys that Flux uses:
-	// username, password, bearerToken, ca.crt, identity and known_hosts.
+	// username, password, bearerToken, ca.crt, identity, known_hosts, and those of a GitHub App.
 	SecretRef *LocalReference `json:"secretRef,omitempty"`
 
 	// Insecure allows credentials to be sent to an http:// URL, where others on the network can read them.

@@ -66,6 +66,7 @@ By default it listens on every interface in a pod, and only on loopback anywhere
 	flags.StringVar(&f.platformDir, "policy", "", "folder of the platform's policy, which no repository can weaken")
 	flags.StringVar(&f.git.CacheDir, "cache-dir", "", "where fetched commits are kept (default a temporary folder)")
 	flags.DurationVar(&f.git.Timeout, "git-timeout", git.DefaultTimeout, "longest time for one fetch")
+	addMirrorFlag(flags, &f.git.Mirrors)
 	f.renderLimits.registerForChildren(flags)
 	flags.IntVar(&f.processes, "render-processes", 2, "how many renders and evaluations run at once")
 	f.log.BindFlags(flags)
@@ -112,8 +113,12 @@ func (a *app) runController(ctx context.Context, f *controllerFlags) (err error)
 	f.Namespace = a.namespace
 	f.Sources = pool.New(f.git)
 	f.Log = logger.NewLogger(f.log)
-	f.Remotes = git.MountOptions{CacheDir: f.cacheDir("remotes"), Timeout: f.git.Timeout, Proxy: f.git.Proxy}
-	f.Charts = helmrepo.New(helmrepo.Options{CacheDir: f.cacheDir("charts"), Timeout: f.git.Timeout, Proxy: f.git.Proxy})
+	f.Remotes = git.MountOptions{
+		CacheDir: f.cacheDir("remotes"), Timeout: f.git.Timeout, Proxy: f.git.Proxy, Mirrors: f.git.Mirrors,
+	}
+	f.Charts = helmrepo.New(helmrepo.Options{
+		CacheDir: f.cacheDir("charts"), Timeout: f.git.Timeout, Proxy: f.git.Proxy, Mirrors: f.git.Mirrors,
+	})
 	f.ReaderFor = func(namespace string) revision.Reader { return renderer.For(namespace).Read }
 	logger.SetLogger(f.Log)
 	f.Log.Info("connecting", "context", a.contextName(), "server", repourl.CleanURL(config.Host))

@@ -24,10 +24,13 @@ func (f *syncFlags) setup(run syncRun, url string) record.Setup {
 	if ref := spec.GitRef(run.Spec.Git); ref != (git.Ref{}) && ref.Commit == "" {
 		setup.Ref, setup.Branch = ref.String(), ref.Branch
 	}
+	if ref := spec.OCIRef(run.Spec.OCI); ref.Digest == "" && run.Spec.OCI != nil && run.Spec.OCI.Ref != nil {
+		setup.Ref = git.Ref{Tag: ref.Tag, Semver: ref.Semver}.String()
+	}
 	if f.platformDir != "" {
 		setup.Flags = append(setup.Flags, "--policy")
 	}
-	if run.Spec.Git.Verify != nil {
+	if run.Spec.Git != nil && run.Spec.Git.Verify != nil {
 		setup.Flags = append(setup.Flags, "--verify-keys")
 	}
 	return setup
@@ -58,7 +61,8 @@ func (f *syncFlags) checkAgainstExisting(
 	}
 	ref := spec.GitRef(asked.Spec.Git)
 	run.HasManifest = f.spec.file != ""
-	run.HasNoBranch = ref.Commit != ""
+	run.HasNoBranch = ref.Commit != "" || spec.OCIRef(asked.Spec.OCI).Digest != ""
+	run.FollowsDefaultTag = asked.Spec.OCI != nil && asked.Spec.OCI.Ref == nil
 	if asked.workTree != nil {
 		run.CheckedOut = git.CheckedOutBranch(options.URL)
 		run.HasNoBranch = run.CheckedOut == ""
@@ -70,7 +74,7 @@ func (f *syncFlags) checkAgainstExisting(
 	if f.reconfigure {
 		return nil
 	}
-	followsDefaultBranch := asked.workTree == nil && ref == (git.Ref{})
+	followsDefaultBranch := asked.Spec.Git != nil && asked.workTree == nil && ref == (git.Ref{})
 	if followsDefaultBranch && state.LastSetup().Ref != "" {
 		revision, err := options.Source.Latest(ctx)
 		if err != nil {
@@ -98,7 +102,7 @@ func peekRecord(ctx context.Context, home *kube.Client, options reconcile.Option
 func describeRun(
 	ctx context.Context, home *kube.Client, options reconcile.Options, state record.State,
 ) (reconfigure.Run, error) {
-	rendering := v1alpha1.Rendering{TargetNamespace: options.Rendering.TargetNamespace}
+	rendering := v1alpha1.Rendering{TargetNamespace: options.Rendering.TargetNamespace, Helm: options.Rendering.Helm}
 	if last := state.LastSetup(); len(last.Variables) > 0 || last.Substitutes {
 		rendering.PostBuild = options.Rendering.PostBuild
 	}

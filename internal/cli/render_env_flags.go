@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
@@ -17,10 +18,18 @@ import (
 // renderEnvFlags say what a render may use besides the repository.
 type renderEnvFlags struct {
 	allowPlainHTTP bool
+	mirrors        repourl.Mirrors
 	capabilities   helm.Capabilities
 }
 
-func (r *renderEnvFlags) register(flags *pflag.FlagSet) { addPlainHTTPFlag(flags, &r.allowPlainHTTP) }
+func (r *renderEnvFlags) register(flags *pflag.FlagSet) {
+	addPlainHTTPFlag(flags, &r.allowPlainHTTP)
+	addMirrorFlag(flags, &r.mirrors)
+}
+
+func addMirrorFlag(flags *pflag.FlagSet, mirrors *repourl.Mirrors) {
+	flags.Var(mirrors, "mirror", "fetch any chart, OCI or git URL that begins with FROM from TO instead; repeatable")
+}
 
 // registerOffline also adds flags for the capabilities that a cluster would otherwise report.
 func (r *renderEnvFlags) registerOffline(flags *pflag.FlagSet) {
@@ -39,13 +48,19 @@ func addPlainHTTPFlag(flags *pflag.FlagSet, allow *bool) {
 // environment returns a render environment with the user's own credentials, keys and caches.
 // Git credentials go only to the server of parent.
 func (r *renderEnvFlags) environment(parent string) inputs.Environment {
-	remotes := git.MountOptions{Parent: parent, CacheDir: userCacheDir("git"), Proxy: http.ProxyFromEnvironment}
+	remotes := git.MountOptions{
+		Parent:   parent,
+		CacheDir: userCacheDir("git"),
+		Proxy:    http.ProxyFromEnvironment,
+		Mirrors:  r.mirrors,
+	}
 	remotes.Credentials, _ = new(gitFlags).credentials() // with no flags set, this cannot fail
 	remotes.Credentials.AllowPlainHTTP = r.allowPlainHTTP
 	charts := helmrepo.Options{
 		CacheDir:       userCacheDir("charts"),
 		Proxy:          http.ProxyFromEnvironment,
 		AllowPlainHTTP: r.allowPlainHTTP,
+		Mirrors:        r.mirrors,
 	}
 	return inputs.Environment{
 		Charts:       helmrepo.New(charts),

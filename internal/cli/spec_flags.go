@@ -44,6 +44,13 @@ func newSpecFlags(flags *pflag.FlagSet) *specFlags {
 	variables := flags.StringArray("var", nil, "NAME=VALUE for ${NAME}; it turns substitution on")
 	s.addCheckedEdit("var", func(sync *v1alpha1.Sync) error { return addVariables(&sync.Spec, *variables) })
 
+	values := flags.StringArray("values", nil,
+		"a values file for the chart that the folder is, relative to that folder; repeatable")
+	s.addEdit("values", func(sync *v1alpha1.Sync) {
+		sync.Spec.Helm = cmp.Or(sync.Spec.Helm, &v1alpha1.Helm{})
+		sync.Spec.Helm.ValuesFiles = append(sync.Spec.Helm.ValuesFiles, *values...)
+	})
+
 	flags.BoolVar(&s.decrypt, "decrypt", false, "decrypt SOPS files, with your own keys")
 	s.addEdit("decrypt", func(sync *v1alpha1.Sync) {
 		if s.decrypt && sync.Spec.Decryption == nil {

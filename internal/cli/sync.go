@@ -47,6 +47,7 @@ or at the timeout. With --watch it follows new commits and repairs drift until C
 A run whose repository, branch, path, target namespace or variables differ from those of the
 existing sync is refused, unless --reconfigure says that the change is meant.
 
+The URL is a git repository's, or oci://HOST/PATH for an artifact in a registry.
 A DIR is read as it is on disk, unless it is a bare repository or a ref is given.
 Credentials come from GITOPS_OPS_GIT_USERNAME and GITOPS_OPS_GIT_PASSWORD,
 GITOPS_OPS_GIT_TOKEN (a bearer token) and GITOPS_OPS_SSH_PASSPHRASE.`,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
@@ -15,6 +16,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/revision/sandbox"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
+	"github.com/gitops-ops/gitops-ops/internal/source/helmrepo"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
@@ -50,22 +52,9 @@ func (a *app) describeSync(location string, f *syncFlags) (syncRun, error) {
 			return syncRun{}, err
 		}
 	}
-	if run.typedURL {
-		// Verification stays, since naming a mirror must not switch it off.
-		inFile := ensureGit(sync)
-		sync.Spec.Git = &v1alpha1.Git{
-			URL:               location,
-			Verify:            inFile.Verify,
-			RecurseSubmodules: inFile.RecurseSubmodules,
-		}
-	}
-	if sync.Spec.Git == nil {
-		return syncRun{}, errors.New("the Sync has no spec.git: name a git URL or a directory")
-	}
-	if err := f.spec.edit(sync); err != nil {
+	if err := f.editSource(sync, location); err != nil {
 		return syncRun{}, err
 	}
-	sync.Spec.Git.Insecure = sync.Spec.Git.Insecure || f.renderEnv.allowPlainHTTP
 	if sync.Name == "" {
 		return syncRun{}, errors.New("--name is required: it names the sync, which owns what it applies")
 	}
@@ -100,7 +89,7 @@ func (r *syncRun) locate() (err error) {
 	repository := r.Spec.Git
 	inRoot := "."
 	switch {
-	case !r.typedURL || repourl.IsURL(repository.URL):
+	case !r.typedURL || repourl.IsURL(r.Spec.SourceURL()):
 		r.Spec.Path, err = joinPath(inRoot, r.Spec.Path)
 		return err
 	case git.IsBareRepository(repository.URL):
@@ -162,7 +151,9 @@ func (a *app) openSync(ctx context.Context, run syncRun, f *syncFlags) (*kube.Cl
 	if run.workTree != nil {
 		options.SourceConfig = *run.workTree
 	}
-	options.Source, err = options.SourceConfig.Open(f.git.environment())
+	env := f.git.environment()
+	env.Mirrors = f.renderEnv.mirrors
+	options.Source, err = options.SourceConfig.Open(env)
 	if err != nil {
 		return nil, reconcile.Options{}, err
 	}
@@ -186,10 +177,11 @@ func (f *syncFlags) resolve(run syncRun, readSecret spec.SecretReader) (spec.Opt
 		return spec.Options{}, err
 	}
 	return spec.Resolve(run.Sync, spec.Caller{
-		ReadSecret:  readSecret,
-		TypedURL:    run.typedURL,
-		Credentials: credentials,
-		VerifyKeys:  keys,
+		ReadSecret:     readSecret,
+		TypedURL:       run.typedURL,
+		Credentials:    credentials,
+		RegistryAccess: helmrepo.UserAccess(os.Getenv),
+		VerifyKeys:     keys,
 	})
 }
 
@@ -201,6 +193,8 @@ func (f *syncFlags) renderEnvFor(options spec.Options) inputs.Environment {
 	env.Remotes.Timeout = gitEnv.Timeout
 	env.Remotes.CacheDir = gitEnv.CacheDir
 	options.ShareCredentialsWith(env.Remotes)
-	env.Remotes.Parent = cmp.Or(git.OriginOf(env.Remotes.Parent), env.Remotes.Parent)
+	if env.Remotes.Parent != "" {
+		env.Remotes.Parent = cmp.Or(git.OriginOf(env.Remotes.Parent), env.Remotes.Parent)
+	}
 	return env
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
+	"github.com/gitops-ops/gitops-ops/internal/source/oci"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
@@ -84,6 +85,8 @@ func (find syncLookup) lineage(sync *v1alpha1.Sync) ([]*v1alpha1.Sync, error) {
 type commitStream struct {
 	url string
 	ref git.Ref
+	// artifact takes the place of ref in a registry.
+	artifact oci.Ref
 }
 
 func (find syncLookup) commitStreamOf(sync *v1alpha1.Sync) commitStream {
@@ -92,13 +95,13 @@ func (find syncLookup) commitStreamOf(sync *v1alpha1.Sync) commitStream {
 		return commitStream{}
 	}
 	root := lineage[len(lineage)-1]
-	return commitStream{url: root.Spec.SourceURL(), ref: spec.GitRef(root.Spec.Git)}
+	return commitStream{url: root.Spec.SourceURL(), ref: spec.GitRef(root.Spec.Git), artifact: spec.OCIRef(root.Spec.OCI)}
 }
 
 // followsSameCommits reports whether two Syncs follow the same ref of one repository. revision is one of sync's.
 func (find syncLookup) followsSameCommits(sync, other *v1alpha1.Sync, revision string) bool {
 	ours, theirs := find.commitStreamOf(sync), find.commitStreamOf(other)
-	if !repourl.SameRepository(ours.url, theirs.url) {
+	if !repourl.SameRepository(ours.url, theirs.url) || ours.artifact != theirs.artifact {
 		return false
 	}
 	if ours.ref == theirs.ref {

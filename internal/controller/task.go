@@ -186,18 +186,29 @@ func (r *reconciler) rendersChild(ctx context.Context, parent, child *v1alpha1.S
 	}
 	// The parent's record has only digests of the fields that are secret.
 	entry = entry.Unsealed(state.Key, map[string]any{"path": child.Spec.Path})
-	for _, component := range child.Spec.Components {
-		entry = entry.Unsealed(state.Key, map[string]any{"component": component})
+	for _, name := range slices.Concat(child.Spec.Components, valuesFilesOf(child)) {
+		entry = entry.Unsealed(state.Key, map[string]any{"name": name})
 	}
 	return grantsSource(&entry.Decision.Object, child) || grantsSource(entry.Previous, child), nil
 }
 
-// grantsSource reports whether a Sync's manifest inherits the source, and has the live child's path and components.
+// grantsSource reports whether a Sync's manifest inherits the source, and names the same files in it as the live child.
 func grantsSource(manifest *object.Object, child *v1alpha1.Sync) bool {
-	if manifest == nil || object.Field(manifest.Content, "spec", "git") != nil {
+	if manifest == nil {
 		return false
 	}
-	components := object.Strings(manifest.Content, "spec", "components")
-	path := v1alpha1.CleanPath(object.String(manifest.Content, "spec", "path"))
-	return slices.Equal(components, child.Spec.Components) && path == v1alpha1.CleanPath(child.Spec.Path)
+	written := object.Map(manifest.Content, "spec")
+	if written["git"] != nil || written["oci"] != nil {
+		return false
+	}
+	return v1alpha1.CleanPath(object.String(written, "path")) == v1alpha1.CleanPath(child.Spec.Path) &&
+		slices.Equal(object.Strings(written, "components"), child.Spec.Components) &&
+		slices.Equal(object.Strings(written, "helm", "valuesFiles"), valuesFilesOf(child))
+}
+
+func valuesFilesOf(sync *v1alpha1.Sync) []string {
+	if sync.Spec.Helm == nil {
+		return nil
+	}
+	return sync.Spec.Helm.ValuesFiles
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"maps"
+	"path"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -26,6 +27,8 @@ type Setup struct {
 	Substitutes bool `json:"substitutes,omitempty"`
 	// Files are the patches, values files and the like that had content.
 	Files []string `json:"files,omitempty"`
+	// ValuesFiles are those that were given for a chart's folder.
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
 	// NeedsManifest says that some setting was one that only a Sync manifest can give.
 	NeedsManifest bool `json:"needsManifest,omitempty"`
 	// Flags are the given flags that, if left out, would drop a safeguard or some objects.
@@ -39,6 +42,13 @@ func (s Setup) With(settings renderdata.Settings) Setup {
 	s.Substitutes = settings.Substitutes
 	if len(settings.Components)+len(settings.Patches)+len(settings.Images) > 0 {
 		s.NeedsManifest = true
+	}
+	s.ValuesFiles = nil
+	if helm := settings.Helm; helm != nil {
+		s.NeedsManifest = s.NeedsManifest || helm.ReleaseName != "" || helm.Values != ""
+		for _, file := range helm.ValuesFiles {
+			s.ValuesFiles = append(s.ValuesFiles, path.Clean(file))
+		}
 	}
 	return s
 }

@@ -26,6 +26,9 @@ func (r *renderer) renderChart(dir string) {
 	var problems object.Problems
 	request := helm.Request{Files: r.files, Dir: dir, Namespace: r.TargetNamespace, IncludeCRDs: true}
 	position := object.Position{File: path.Join(dir, "Chart.yaml")}
+	if dir == r.root && r.Helm != nil && !r.applyHelmSettings(&request) {
+		return
+	}
 	for _, each := range r.inflateChart(request, position, &problems) {
 		r.add(object.Map(document.Value(each.node)), each.origin)
 	}
@@ -143,7 +146,8 @@ func (r *renderer) renderChartCached(request helm.Request, position object.Posit
 	}
 	request.Capabilities.KubeVersion = cmp.Or(request.Capabilities.KubeVersion, served.KubeVersion)
 	request.Capabilities.APIVersions = slices.Concat(served.APIVersions, request.Capabilities.APIVersions)
-	request.Fetch = r.Resolver.Chart
+	request.Capabilities.FromCluster = served.FromCluster
+	request.Fetch = func(reference renderdata.ChartReference) ([]byte, error) { return r.fetchChart(reference, position) }
 	if found && r.isProbe() {
 		return probeChart(request, known.Rendering), nil
 	}
@@ -152,6 +156,15 @@ func (r *renderer) renderChartCached(request helm.Request, position object.Posit
 		r.charts[key] = renderedChart{rendering, values}
 	}
 	return rendering, err
+}
+
+// fetchChart returns a chart's archive, and reports its warning at the position that refers to the chart.
+func (r *renderer) fetchChart(reference renderdata.ChartReference, position object.Position) ([]byte, error) {
+	chart, err := r.Resolver.Chart(reference)
+	if chart.Warning != "" {
+		r.warn(object.Problem{Position: position, Message: chart.Warning})
+	}
+	return chart.Archive, err
 }
 
 // registerRelease returns the number of a Helm release, counted from 1. Charts with the same release name and namespace

@@ -13,6 +13,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/textfile"
+	"github.com/gitops-ops/gitops-ops/internal/render/sopsformat"
 )
 
 // readFile reads a file, and decrypts it if the settings say so. A probe gets the masked copy.
@@ -40,6 +41,19 @@ func (r *renderer) readFile(file string) ([]byte, error) {
 		r.recordDecrypted(file, maskFile(data, plain))
 	}
 	return plain, err
+}
+
+// convertForKey takes what readFile has returned. If that was decrypted, it gets the format of a generator's key.
+func (r *renderer) convertForKey(key, file string, data []byte) ([]byte, error) {
+	// A probe needs no conversion, since a mask differs from the real text in any format.
+	if _, wasDecrypted := r.decrypted[file]; !wasDecrypted || !r.isRealPass() {
+		return data, nil
+	}
+	encrypted, err := fs.ReadFile(r.files, file)
+	if err != nil {
+		return nil, err
+	}
+	return sopsformat.Decrypted{Name: file, Encrypted: encrypted, Plain: data}.ForKey(key)
 }
 
 func (r *renderer) recordDecrypted(file string, masked maskedFile) {
@@ -71,12 +85,15 @@ func (r *renderer) decryptSecretData(o object.Object, locate locator) bool {
 		if err != nil || !object.HoldsCiphertext(string(file)) {
 			continue
 		}
-		file, err = r.Resolver.Decrypt(key, file)
+		plain, err := r.Resolver.Decrypt(key, file)
+		if err == nil && !bytes.Equal(plain, file) {
+			plain, err = sopsformat.Decrypted{Name: key, Encrypted: file, Plain: plain}.ForKey(key)
+		}
 		if err != nil {
 			r.fail(object.Problem{Position: locate("data", key), Message: key + " cannot be read: " + err.Error()})
 			return false
 		}
-		data[key] = base64.StdEncoding.EncodeToString(file)
+		data[key] = base64.StdEncoding.EncodeToString(plain)
 	}
 	return true
 }

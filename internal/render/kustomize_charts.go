@@ -82,7 +82,7 @@ func (s *stage) chartRequest(in scope, entry *yaml.Node, chart types.HelmChart, 
 		if chart.Devel && chart.Version == "" {
 			reference.Version = ">0.0.0-0"
 		}
-		request.Archive, err = s.r.Resolver.Chart(reference)
+		request.Archive, err = s.r.fetchChart(reference, object.Position{File: in.file, Line: entry.Line})
 		if err != nil {
 			s.refuse(in, entry, "the chart %s cannot be fetched: %v", chart.Name, err)
 		}

@@ -52,7 +52,7 @@ var (
 		{regexp.MustCompile(`:\n\s*`), ": \n"},
 		{regexp.MustCompile(`: \n(kind should|apiVersion for|line \d+:)`), ": $1"},
 		{regexp.MustCompile("(?s)(node contents|[\n{`]|map\\[).*"), ""},
-		{regexp.MustCompile(mountPoint + `/?|` + verbatimSuffix), ""},
+		{regexp.MustCompile(mountPoint + `/?|` + verbatimSuffix + `[0-9a-f]*`), ""},
 	}
 )
 

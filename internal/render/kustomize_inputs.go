@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"encoding/hex"
 	"encoding/json"
 	"path"
 	"slices"
@@ -196,7 +197,13 @@ func (s *stage) stageDataFile(in scope, reference *yaml.Node) []byte {
 	data, _ := s.read(in, reference, file)
 	s.r.recordIfBlank(file.resolved, data)
 	s.problems = append(s.problems, textfile.Check(file.resolved, data)...)
-	s.staged[mounted(file.walked)+verbatimSuffix] = data
-	document.SetText(reference, key+"=./"+path.Clean(name)+verbatimSuffix)
+	data, err := s.r.convertForKey(key, file.resolved, data)
+	if err != nil {
+		s.refuse(in, reference, "%s cannot be read: %s", file.walked, errorCause(err))
+	}
+	// One file may be staged in several formats, under several keys.
+	suffix := verbatimSuffix + hex.EncodeToString([]byte(key))
+	s.staged[mounted(file.walked)+suffix] = data
+	document.SetText(reference, key+"=./"+path.Clean(name)+suffix)
 	return data
 }

@@ -20,7 +20,7 @@ type Options struct {
 // Resolver provides what a render needs from outside the repository. Its errors must hold no secret.
 type Resolver interface {
 	Decrypt(name string, data []byte) ([]byte, error)
-	Chart(renderdata.ChartReference) (archive []byte, err error)
+	Chart(renderdata.ChartReference) (renderdata.Chart, error)
 	Capabilities() (helm.Capabilities, error)
 	// Mount makes a remote base readable among the repository's files.
 	Mount(reference string) (Mounted, error)
@@ -38,7 +38,9 @@ var errNoResolver = errors.New("this command reads only the repository")
 func (NoResolver) Decrypt(string, []byte) ([]byte, error) { return nil, errNoResolver }
 
 // Chart fails.
-func (NoResolver) Chart(renderdata.ChartReference) ([]byte, error) { return nil, errNoResolver }
+func (NoResolver) Chart(renderdata.ChartReference) (renderdata.Chart, error) {
+	return renderdata.Chart{}, errNoResolver
+}
 
 // Capabilities returns Helm's defaults.
 func (NoResolver) Capabilities() (helm.Capabilities, error) { return helm.Capabilities{}, nil }

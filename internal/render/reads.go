@@ -105,7 +105,7 @@ func (w watchedResolver) Decrypt(name string, data []byte) ([]byte, error) {
 	return w.Resolver.Decrypt(name, data)
 }
 
-func (w watchedResolver) Chart(reference renderdata.ChartReference) ([]byte, error) {
+func (w watchedResolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
 	w.note(Read{Aspect: ChartArchive, Chart: reference})
 	return w.Resolver.Chart(reference)
 }

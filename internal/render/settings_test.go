@@ -24,8 +24,8 @@ type fakeResolver struct {
 func (o fakeResolver) Decrypt(name string, data []byte) ([]byte, error) {
 	return o.Keys.Decrypt(o.t.Context(), name, data)
 }
-func (fakeResolver) Chart(renderdata.ChartReference) ([]byte, error) {
-	return nil, errors.New("it is down")
+func (fakeResolver) Chart(renderdata.ChartReference) (renderdata.Chart, error) {
+	return renderdata.Chart{}, errors.New("it is down")
 }
 func (fakeResolver) Capabilities() (helm.Capabilities, error) {
 	return helm.Capabilities{KubeVersion: "v1.30.0", APIVersions: []string{"example.com/v1"}}, nil
@@ -86,6 +86,8 @@ spec:
   injected: ${INJECTED}
   forced: ${QUOTE}${COUNT}${QUOTE}
   kept: $${HOME} $HOME
+  twice: "${UNSET:=\"4\"}"
+  inner: '"${COUNT}"'
   part: ${NAME:0:1}-${NAME/e/a}
   ${NAME}: key
 ---
@@ -95,7 +97,7 @@ spec:
 	eachWay(t, manifest, nil, func(t *testing.T, files tree) {
 		settings := renderdata.Settings{Substitutes: true, Variables: variables}
 		wantTexts(t, renderWith(t, files, render.Options{Settings: settings}), "  name: web\n", `    count: "3"`, `  id: "0999991"`, `  quoted: "3"`, "\n  count: 3\n", "  enabled: true\n",
-			"  list: '[a, b]'", "  injected: |-\n    a\n    admin: true", `  forced: "3"`, "  kept: ${HOME} $HOME", "  part: w-wab", "  web: key", "text: ${UNSET}")
+			"  list: '[a, b]'", "  injected: |-\n    a\n    admin: true", `  forced: "3"`, `  twice: "4"`, `  inner: '"3"'`, "  kept: ${HOME} $HOME", "  part: w-wab", "  web: key", "text: ${UNSET}")
 		wantTexts(t, renderWith(t, files, render.Options{}), "  id: ${ID}")
 
 		settings.Variables = map[string]string{"NAME": "web", "COUNT": "3", "LIST": "", "QUOTE": ""}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fluxcd/pkg/envsubst"
 	"go.yaml.in/yaml/v3"
+	kubeyaml "sigs.k8s.io/yaml"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/document"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
@@ -156,7 +157,16 @@ func (s substitution) fillText(text string, keys []string) any {
 	hideNames := s.isSecret(text, keys) && !wholeVariable.MatchString(text)
 	filled := s.expand(text, position, hideNames)
 	isQuoted := func(site variableSite) bool { return !site.unquoted }
-	if filled == text || len(sites) == 0 || slices.ContainsFunc(sites, isQuoted) {
+	if filled == text || len(sites) == 0 {
+		return filled
+	}
+	// Flux's users put quotes into a variable's value to keep a number a string. Flux fills in the text as kustomize
+	// prints it, so it does not matter whether the file had quotes around the variable too.
+	wasQuoted := slices.ContainsFunc(sites, isQuoted)
+	if inner, ok := unquoteYAML(filled); ok && (!wasQuoted || isPrintedUnquoted(text)) {
+		return inner
+	}
+	if wasQuoted {
 		return filled
 	}
 	return parseFilledScalar(filled, keys)
@@ -164,10 +174,6 @@ func (s substitution) fillText(text string, keys []string) any {
 
 // parseFilledScalar gives a substituted text the type that it would have as an unquoted YAML scalar.
 func parseFilledScalar(filled string, keys []string) any {
-	// Flux's users put quotes into a variable's value to keep a number a string.
-	if inner, ok := unquoteYAML(filled); ok {
-		return inner
-	}
 	if isStringOnlyField(keys) {
 		return filled
 	}
@@ -176,6 +182,12 @@ func parseFilledScalar(filled string, keys []string) any {
 		return typed
 	}
 	return filled
+}
+
+// isPrintedUnquoted reports whether kustomize prints a string as a plain scalar.
+func isPrintedUnquoted(text string) bool {
+	printed, err := kubeyaml.Marshal(text)
+	return err == nil && !strings.ContainsRune(`"'|>`, rune(printed[0]))
 }
 
 // unquoteYAML returns the value of a text that is one quoted YAML string. ok is false for any other text.

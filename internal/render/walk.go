@@ -64,6 +64,11 @@ func (r *renderer) renderFolder(folder entry, rules ignoreRules) {
 		})
 	}
 	isKustomization := hasFile(konfig.RecognizedKustomizationFileNames()...)
+	isChart := hasFile("Chart.yaml") && !isKustomization
+	if folder.resolved == r.root && r.Helm != nil && !isChart {
+		r.fail(problemAt(folder.walked, 0, "spec.helm and --values need a folder with a Chart.yaml, and no kustomization"))
+		return
+	}
 	if folder.resolved == r.root && r.Kustomizes() && !isKustomization {
 		r.pending = &[]pendingObject{}
 		defer r.applySettingsToPending()
@@ -75,7 +80,7 @@ func (r *renderer) renderFolder(folder entry, rules ignoreRules) {
 	switch {
 	case isKustomization:
 		r.composeKustomization(folder.resolved)
-	case hasFile("Chart.yaml"):
+	case isChart:
 		r.renderAsPart(PartKey{Kind: chartFolder, Path: folder.resolved}, (*renderer).renderChart)
 	default:
 		r.renderEntries(folder, dirEntries, rules)

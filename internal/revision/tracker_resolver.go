@@ -58,7 +58,7 @@ func (r *trackedResolver) addCachedDecryptions(
 
 // resolverResult is what the Resolver returned for one read.
 type resolverResult struct {
-	archive      []byte
+	chart        renderdata.Chart
 	capabilities helm.Capabilities
 	mounted      render.Mounted
 	err          error
@@ -68,7 +68,8 @@ func (r resolverResult) fingerprint() fingerprint {
 	if r.err != nil {
 		return unreliable
 	}
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %q", sha256.Sum256(r.archive), r.capabilities, r.mounted))
+	archiveSum := sha256.Sum256(r.chart.Archive)
+	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %#v %q", archiveSum, r.chart.Warning, r.capabilities, r.mounted))
 	return fingerprint(sum[:])
 }
 
@@ -86,7 +87,7 @@ func (r *trackedResolver) track(read render.Read) resolverResult {
 func (r *trackedResolver) fetch(read render.Read) (result resolverResult) {
 	switch read.Aspect {
 	case render.ChartArchive:
-		result.archive, result.err = r.Resolver.Chart(read.Chart)
+		result.chart, result.err = r.Resolver.Chart(read.Chart)
 	case render.ClusterCapabilities:
 		result.capabilities, result.err = r.Resolver.Capabilities()
 	default:
@@ -95,9 +96,9 @@ func (r *trackedResolver) fetch(read render.Read) (result resolverResult) {
 	return result
 }
 
-func (r *trackedResolver) Chart(reference renderdata.ChartReference) ([]byte, error) {
+func (r *trackedResolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
 	result := r.track(render.Read{Aspect: render.ChartArchive, Chart: reference})
-	return result.archive, result.err
+	return result.chart, result.err
 }
 
 func (r *trackedResolver) Capabilities() (helm.Capabilities, error) {

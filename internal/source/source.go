@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"net/url"
 	"time"
+
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 )
 
 // ErrRefNotFound means that the repository answered, and has no such revision:
@@ -51,5 +53,6 @@ type Environment struct {
 	// Timeout bounds one fetch. Zero is the source's default.
 	Timeout time.Duration
 	// Proxy chooses an HTTP proxy, as http.ProxyFromEnvironment does. Nil is none.
-	Proxy func(*http.Request) (*url.URL, error)
+	Proxy   func(*http.Request) (*url.URL, error)
+	Mirrors repourl.Mirrors
 }

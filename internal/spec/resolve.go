@@ -12,6 +12,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
+	"github.com/gitops-ops/gitops-ops/internal/source/helmrepo"
 )
 
 // Options are all that a Sync asks for. They are plain data, so the controller compares them to notice a change.
@@ -47,6 +48,8 @@ type Caller struct {
 	TypedURL bool
 	// Credentials are used for a source that names no Secret.
 	Credentials git.Credentials
+	// RegistryAccess is the same for an artifact.
+	RegistryAccess []helmrepo.Access
 	// VerifyKeys replace the keys in the Secret of spec.git.verify.
 	VerifyKeys map[string][]byte
 }

@@ -8,7 +8,11 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
+	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
+	"github.com/gitops-ops/gitops-ops/internal/source/githubapp"
+	"github.com/gitops-ops/gitops-ops/internal/source/helmrepo"
+	"github.com/gitops-ops/gitops-ops/internal/source/oci"
 )
 
 // resolveSource sets URL and SourceConfig. The Secrets of an inherited source are in the ancestor's namespace.
@@ -18,12 +22,41 @@ func (o *Options) resolveSource(sync *v1alpha1.Sync, caller Caller) error {
 		return nil
 	}
 	o.URL = repourl.CleanURL(owner.Spec.SourceURL())
-	config, err := resolveGit(owner.Spec.Git, owner.Namespace, caller)
+	var config source.Config
+	var err error
+	if owner.Spec.OCI != nil {
+		config, err = resolveOCI(owner.Spec.OCI, owner.Namespace, caller)
+	} else {
+		config, err = resolveGit(owner.Spec.Git, owner.Namespace, caller)
+	}
 	if err != nil {
 		return err
 	}
 	o.SourceConfig = config
 	return nil
+}
+
+func resolveOCI(spec *v1alpha1.OCI, namespace string, caller Caller) (oci.Config, error) {
+	config := oci.Config{URL: spec.URL, Ref: OCIRef(spec), Access: caller.RegistryAccess, Insecure: spec.Insecure}
+	if spec.SecretRef != nil {
+		data, err := caller.ReadSecret(namespace, spec.SecretRef.Name)
+		if err != nil {
+			return oci.Config{}, fmt.Errorf("spec.oci.secretRef: %w", err)
+		}
+		config.Access = []helmrepo.Access{helmrepo.FromSecret(spec.URL, data, spec.Insecure)}
+	}
+	return config, nil
+}
+
+// OCIRef returns the ref that a spec follows. It is zero for a spec without oci.
+func OCIRef(spec *v1alpha1.OCI) oci.Ref {
+	switch {
+	case spec == nil:
+		return oci.Ref{}
+	case spec.Ref == nil || *spec.Ref == v1alpha1.OCIRef{}:
+		return oci.Ref{Tag: oci.DefaultTag}
+	}
+	return oci.Ref(*spec.Ref)
 }
 
 func resolveGit(spec *v1alpha1.Git, namespace string, caller Caller) (git.Config, error) {
@@ -83,6 +116,7 @@ func gitCredentials(data map[string][]byte) git.Credentials {
 	credentials.Username = text("username")
 	credentials.Password = text("password")
 	credentials.BearerToken = text("bearerToken")
+	credentials.GitHubApp = githubapp.FromSecret(data)
 	return credentials
 }
 

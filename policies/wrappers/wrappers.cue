@@ -62,7 +62,7 @@ _argoGit: [for outer in _argoNesting for inner in _argoNesting if outer != "" ||
 wrappers: [string]: #Wrapper
 wrappers: {
 	"Sync.gitops-ops.dev": _rendersLikeSync & {
-		pointers: [{folder: "path", rootByDefault: true, url: "git.url", fromFolder: ["components[*]"]}]
+		pointers: [{folder: "path", rootByDefault: true, url: "git.url", fromFolder: ["components[*]", "helm.valuesFiles[*]"]}]
 	}
 
 	"Kustomization.kustomize.toolkit.fluxcd.io": _rendersLikeSync & {

@@ -106,6 +106,7 @@ func (ref reference) settings() renderdata.Settings {
 	settings.TargetNamespace = spec.TargetNamespace
 	settings.Components = spec.Components
 	settings.Patches = spec.Patches
+	settings.Helm = renderdata.HelmOf(spec.Helm)
 	if spec.PostBuild != nil {
 		settings.Substitutes = true
 		settings.SomeUnknown = true

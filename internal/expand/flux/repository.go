@@ -64,8 +64,8 @@ func noteUnsupportedRepositoryFields(spec field) {
 		timeout.noteUnsupported(Dropped, "a Sync has no setting for how long a fetch may take; its timeout is for waits")
 	}
 	provider := spec.at("provider")
-	if provider.value != "generic" {
-		provider.noteUnsupported(Dropped, "a Sync cannot sign in through a cloud or as a GitHub App; "+
+	if provider.value != "generic" && provider.value != "github" { // a GitHub App is known by its Secret's keys
+		provider.noteUnsupported(Dropped, "a Sync cannot sign in through a cloud; "+
 			"put a token or an SSH key in a Secret, and name it in git.secretRef")
 	}
 	spec.at("serviceAccountName").noteUnsupported(Dropped,

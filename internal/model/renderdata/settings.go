@@ -14,6 +14,8 @@ type Settings struct {
 	Components      []string         `json:"components,omitempty"`
 	Patches         []v1alpha1.Patch `json:"patches,omitempty"`
 	Images          []v1alpha1.Image `json:"images,omitempty"`
+	// Helm, if set, is for the chart that the folder must be.
+	Helm *Helm `json:"helm,omitempty"`
 
 	// Substitutes turns on the substitution of Variables.
 	// If SomeUnknown is set, a variable that is not in Variables stays as it is written.
@@ -24,6 +26,25 @@ type Settings struct {
 	SecretVariables map[string]bool `json:"-"`
 
 	Encrypted Encrypted `json:"encrypted,omitempty"`
+}
+
+// Helm holds the fields of v1alpha1.Helm as plain data. Values is JSON, or "".
+type Helm struct {
+	ReleaseName string   `json:"releaseName,omitempty"`
+	ValuesFiles []string `json:"valuesFiles,omitempty"`
+	Values      string   `json:"values,omitempty"`
+}
+
+// HelmOf returns the settings for a Sync's field helm, which may be nil.
+func HelmOf(spec *v1alpha1.Helm) *Helm {
+	if spec == nil {
+		return nil
+	}
+	helm := &Helm{ReleaseName: spec.ReleaseName, ValuesFiles: spec.ValuesFiles}
+	if spec.Values != nil {
+		helm.Values = string(spec.Values.Raw)
+	}
+	return helm
 }
 
 // Encrypted says what becomes of data that SOPS has encrypted.

@@ -39,7 +39,7 @@ func (d decrypter) decryptYAML(ctx context.Context, formatByName sopsformat.Form
 		}
 		branches, err := sopsformat.YAML.Parse(doc.Text)
 		if err != nil || len(branches) != 1 {
-			if formatByName == sopsformat.YAML && metadataPatterns[sopsformat.YAML].Match(doc.Text) {
+			if formatByName == sopsformat.YAML && sopsformat.YAML.HasMetadata(doc.Text) {
 				return nil, withLine(doc, unparsableError(sopsformat.YAML))
 			}
 			continue

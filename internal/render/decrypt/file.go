@@ -3,7 +3,6 @@ package decrypt
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/getsops/sops/v3"
@@ -12,19 +11,11 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/render/sopsformat"
 )
 
-// metadataPatterns match SOPS's metadata in each format, even in a file that cannot be parsed.
-var metadataPatterns = map[sopsformat.Format]*regexp.Regexp{
-	sopsformat.JSON:   regexp.MustCompile(`(?s)^\s*\{.*"sops"\s*:\s*\{.*"(mac"\s*:\s*"ENC\[|lastmodified")`),
-	sopsformat.Dotenv: regexp.MustCompile(`(?m)^sops_(mac=ENC\[|lastmodified=)`),
-	sopsformat.INI:    regexp.MustCompile(`(?ms)^\[sops\].*^(mac\s*=\s*ENC\[|lastmodified\s*=)`),
-	sopsformat.YAML:   regexp.MustCompile(`(?ms)^sops:.*\b(mac: ["']?ENC\[|lastmodified:)`),
-}
-
 // decryptFile detects the format from the content, since sops's --input-type allows any name for any format.
 func (d decrypter) decryptFile(ctx context.Context, name string, data []byte) ([]byte, error) {
 	formatByName := sopsformat.ForName(name)
 	for _, format := range []sopsformat.Format{sopsformat.JSON, sopsformat.Dotenv, sopsformat.INI} {
-		if !metadataPatterns[format].Match(data) {
+		if !format.HasMetadata(data) {
 			continue
 		}
 		branches, err := format.Parse(data)

@@ -14,8 +14,11 @@ const DefaultKubeVersion = "v1.37.0"
 // Capabilities describe the cluster. The zero value is what `helm template` assumes.
 type Capabilities struct {
 	KubeVersion string
-	// APIVersions are added to the built-in ones, as "group/version" or "group/version/Kind".
+	// APIVersions are "group/version" or "group/version/Kind".
 	APIVersions []string
+	// FromCluster says that APIVersions are all that a cluster serves. Otherwise they are added to Helm's built-in
+	// list, which also has versions that Kubernetes has removed.
+	FromCluster bool
 }
 
 func (c Capabilities) forHelm() (*common.Capabilities, error) {
@@ -25,6 +28,9 @@ func (c Capabilities) forHelm() (*common.Capabilities, error) {
 	}
 	capabilities := common.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version
+	if c.FromCluster {
+		capabilities.APIVersions = nil
+	}
 	capabilities.APIVersions = slices.Concat(capabilities.APIVersions, c.APIVersions)
 	return capabilities, nil
 }

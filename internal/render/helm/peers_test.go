@@ -174,8 +174,8 @@ func TestTheOutputIsThatOfHelmTemplate(t *testing.T) {
 	fetched, vendored, packed := common, common, common
 	fetched.Files, fetched.Dir, fetched.IncludeCRDs = tree, "app", true
 	fetched.Fetch = func(ref renderdata.ChartReference) ([]byte, error) {
-		archive, _, err := helmrepo.New(helmrepo.Options{}).Fetch(t.Context(), ref, nil)
-		return archive, err
+		chart, _, err := helmrepo.New(helmrepo.Options{}).Fetch(t.Context(), ref, nil)
+		return chart.Archive, err
 	}
 	wantAsHelm(t, fetched, template("app", "--include-crds"))
 	vendored.Files, vendored.Dir, vendored.SkipHooks = os.DirFS(dir), "app", true

@@ -117,6 +117,7 @@ func CapabilitiesOf(client *kube.Client) func(context.Context) (helm.Capabilitie
 			err = client.Discover(ctx)
 		}
 		served.APIVersions = client.Catalog().APIVersions()
+		served.FromCluster = true
 		return served, err
 	}
 }

@@ -71,6 +71,7 @@ func Gather(ctx context.Context, spec v1alpha1.Rendering, store Store, env Envir
 		Components:      spec.Components,
 		Patches:         spec.Patches,
 		Images:          spec.Images,
+		Helm:            renderdata.HelmOf(spec.Helm),
 	}
 	var err error
 	if spec.Decryption != nil {

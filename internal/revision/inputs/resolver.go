@@ -87,13 +87,13 @@ func (r *resolver) ObserveCachedDecryption(encrypted, plain []byte) {
 	r.decrypted = append(r.decrypted, decryptedValues(encrypted, plain)...)
 }
 
-func (r *resolver) Chart(reference renderdata.ChartReference) ([]byte, error) {
+func (r *resolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
 	if r.env.Charts == nil {
-		return nil, errors.New("this command fetches no charts")
+		return renderdata.Chart{}, errors.New("this command fetches no charts")
 	}
-	archive, pinned, err := r.env.Charts.Fetch(r.ctx, reference, slices.Concat(r.chartAccess, r.env.ChartAccess))
+	chart, pinned, err := r.env.Charts.Fetch(r.ctx, reference, slices.Concat(r.chartAccess, r.env.ChartAccess))
 	r.recordUse(pinned, err)
-	return archive, err
+	return chart, err
 }
 
 func (r *resolver) Capabilities() (served helm.Capabilities, err error) {

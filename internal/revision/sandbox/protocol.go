@@ -96,6 +96,7 @@ type response struct {
 	Content []byte
 	Target  string
 
+	Chart        renderdata.Chart
 	Capabilities helm.Capabilities
 	Mounted      render.Mounted
 }

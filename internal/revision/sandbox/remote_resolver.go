@@ -15,9 +15,9 @@ func (ask remoteResolver) Decrypt(name string, data []byte) ([]byte, error) {
 	return resp.Content, resp.Err.toError()
 }
 
-func (ask remoteResolver) Chart(reference renderdata.ChartReference) ([]byte, error) {
+func (ask remoteResolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
 	resp := ask(query{Operation: opChart, Chart: reference})
-	return resp.Content, resp.Err.toError()
+	return resp.Chart, resp.Err.toError()
 }
 
 func (ask remoteResolver) Capabilities() (helm.Capabilities, error) {
@@ -38,7 +38,7 @@ func queryResolver(resolver render.Resolver, q query) (resp response, err error)
 	case q.Operation == opDecrypt:
 		resp.Content, err = resolver.Decrypt(q.Name, []byte(q.Content))
 	case q.Operation == opChart:
-		resp.Content, err = resolver.Chart(q.Chart)
+		resp.Chart, err = resolver.Chart(q.Chart)
 	case q.Operation == opCapabilities:
 		resp.Capabilities, err = resolver.Capabilities()
 	case q.Operation == opMount:

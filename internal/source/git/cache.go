@@ -57,6 +57,9 @@ func cacheName(location *url.URL, credentials Credentials) (string, error) {
 	// Only the presence of an SSH agent counts, because its socket has a new path at each login.
 	identity := fmt.Sprintf("%q %q %q %q %t",
 		username, password, credentials.BearerToken, credentials.SSHKey, credentials.SSHAgentSocket != "")
+	if credentials.hasGitHubApp() {
+		identity += fmt.Sprintf(" %q", credentials.GitHubApp)
+	}
 	repository := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", location.Scheme, location.Host, location.Path))
 	name, err := pbkdf2.Key(sha256.New, identity, repository[:], cacheNameRounds, 16)
 	return fmt.Sprintf("%x", name), err

@@ -18,7 +18,7 @@ type Config struct {
 func (c Config) Open(env source.Environment) (source.Source, error) {
 	repository, err := Open(Options{
 		URL: c.URL, Ref: c.Ref, Credentials: c.Credentials, Submodules: c.Submodules, Verify: c.Verify,
-		CacheDir: env.CacheDir, Timeout: env.Timeout, Proxy: env.Proxy,
+		CacheDir: env.CacheDir, Timeout: env.Timeout, Proxy: env.Proxy, Mirrors: env.Mirrors,
 	})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/model/safehttp"
 	"github.com/gitops-ops/gitops-ops/internal/source"
+	"github.com/gitops-ops/gitops-ops/internal/source/githubapp"
 )
 
 // Credentials hold all that is needed to reach a repository and to trust it.
@@ -17,6 +18,8 @@ type Credentials struct {
 	Username, Password string
 	// BearerToken is sent instead of Username and Password.
 	BearerToken string
+	// GitHubApp, if set, gives tokens that are sent instead of all those.
+	GitHubApp githubapp.App
 	// AllowPlainHTTP lets the credentials travel unencrypted beyond this machine.
 	AllowPlainHTTP bool
 	// CA holds PEM certificates, trusted in addition to the system's.
@@ -63,5 +66,7 @@ func explainWithheldCredentials(err error, configured, sent Credentials) error {
 }
 
 func (c Credentials) hasSecret() bool {
-	return c.Password != "" || c.BearerToken != "" || len(c.SSHKey) > 0 || c.SSHAgentSocket != ""
+	return c.Password != "" || c.BearerToken != "" || c.hasGitHubApp() || len(c.SSHKey) > 0 || c.SSHAgentSocket != ""
 }
+
+func (c Credentials) hasGitHubApp() bool { return c.GitHubApp != githubapp.App{} }

@@ -39,7 +39,8 @@ type Options struct {
 	// Timeout bounds one call of Latest or At.
 	Timeout time.Duration
 	// Proxy chooses an HTTP proxy, as http.ProxyFromEnvironment does. Nil is none.
-	Proxy func(*http.Request) (*url.URL, error)
+	Proxy   func(*http.Request) (*url.URL, error)
+	Mirrors repourl.Mirrors
 	// Submodules reads them too, at any depth. Those of a clone on disk come from
 	// its .git/modules, and one that is missing there is an error once it is read.
 	Submodules bool
@@ -110,6 +111,15 @@ func (g *Repository) configure(options Options) error {
 	}
 	if options.Submodules {
 		g.submodules = newSubmoduleSources(options, location)
+	}
+	// Submodules are named relative to the written URL. From here on, only the one that is fetched counts.
+	written := location.String()
+	location, err = mirroredLocation(options.Mirrors, options.URL)
+	if err != nil {
+		return err
+	}
+	if location.String() != written {
+		g.cleanURL += " from the mirror " + repourl.CleanURL(location.String())
 	}
 	dir, err := createCacheDir(options, location)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/safehttp"
+	"github.com/gitops-ops/gitops-ops/internal/source/githubapp"
 )
 
 const (
@@ -30,6 +31,8 @@ type httpRemote struct {
 	base      *url.URL
 	guard     safehttp.Transport
 	transport *http.Transport
+	// tokens is nil unless the credentials are a GitHub App's.
+	tokens *githubapp.Tokens
 }
 
 func newHTTPRemote(location *url.URL, options Options) (*httpRemote, error) {
@@ -55,7 +58,11 @@ func newHTTPRemote(location *url.URL, options Options) (*httpRemote, error) {
 		AllowPlainHTTP: options.Credentials.AllowPlainHTTP,
 		HowToAllow:     "--allow-insecure-http or spec.git.insecure",
 	}
-	return &httpRemote{base: &base, guard: guard, transport: transport}, nil
+	remote := &httpRemote{base: &base, guard: guard, transport: transport}
+	if options.Credentials.hasGitHubApp() {
+		remote.tokens, err = githubapp.NewTokens(options.Credentials.GitHubApp, guard)
+	}
+	return remote, err
 }
 
 func authorization(location *url.URL, credentials Credentials) string {
@@ -89,6 +96,28 @@ func checkRedirect(request *http.Request, via []*http.Request) error {
 }
 
 func (r *httpRemote) do(request *http.Request) (*http.Response, error) {
+	if r.tokens == nil {
+		return r.send(request)
+	}
+	token, err := r.tokens.Get(request.Context())
+	if err != nil {
+		return nil, err
+	}
+	withToken := *r
+	withToken.guard.Authorization = safehttp.BasicAuth(githubapp.Username, token)
+	response, err := withToken.send(request)
+	if err != nil {
+		r.tokens.Forget()
+		redactor := newRedactor(r.base, Credentials{Username: githubapp.Username, Password: token})
+		return nil, &redactedError{
+			message: redactor.Replace(err.Error()),
+			is:      func(target error) bool { return errors.Is(err, target) },
+		}
+	}
+	return response, nil
+}
+
+func (r *httpRemote) send(request *http.Request) (*http.Response, error) {
 	// Some hosts speak the protocol only to an agent whose name begins with git/.
 	request.Header.Set("User-Agent", "git/gitops-ops")
 	response, err := (&http.Client{Transport: r.guard, CheckRedirect: checkRedirect}).Do(request)

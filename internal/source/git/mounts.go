@@ -30,6 +30,7 @@ type MountOptions struct {
 	// Timeout bounds each fetch.
 	Timeout time.Duration
 	Proxy   func(*http.Request) (*url.URL, error)
+	Mirrors repourl.Mirrors
 }
 
 // Mounts is a file system of a revision's files, with the trees of other repositories added under .remote/ on demand.
@@ -127,13 +128,15 @@ func (m *Mounts) resolve(ctx context.Context, reference string) (mounted *mount,
 	return mounted, repository.path, err
 }
 
+// gitOptions takes an address as it is written, and the location from which it is fetched.
 func (m *Mounts) gitOptions(address string, location *url.URL) Options {
 	return Options{
 		URL:         address,
-		Credentials: credentialsFor(m.options.Parent, m.options.Credentials, location),
+		Credentials: mirroredCredentials(m.options.Mirrors, m.options.Parent, m.options.Credentials, location),
 		CacheDir:    m.options.CacheDir,
 		Timeout:     m.options.Timeout,
 		Proxy:       m.options.Proxy,
+		Mirrors:     m.options.Mirrors,
 	}
 }
 
@@ -151,7 +154,11 @@ func (m *Mounts) mountGit(ctx context.Context, reference gitReference, offline b
 	if err != nil {
 		return nil, fmt.Errorf("remote %s: %w", redactReference(reference.url), err)
 	}
-	options := m.gitOptions(reference.url, location)
+	mirrored, err := mirroredLocation(m.options.Mirrors, reference.url)
+	if err != nil {
+		return nil, fmt.Errorf("remote %s: %w", redactReference(reference.url), err)
+	}
+	options := m.gitOptions(reference.url, mirrored)
 	options.Submodules = reference.submodules
 	repository, err := Open(options)
 	if err != nil {
@@ -180,7 +187,11 @@ func (m *Mounts) mountFile(ctx context.Context, address *url.URL) (mounted *moun
 	if mounted := m.find(key); mounted != nil {
 		return mounted, name, nil
 	}
-	content, err := fetchRawFile(ctx, address, m.gitOptions(key.url, address))
+	mirrored, err := mirroredFile(m.options.Mirrors, address)
+	if err != nil {
+		return nil, "", fmt.Errorf("remote %s: %w", redactReference(key.url), err)
+	}
+	content, err := fetchRawFile(ctx, mirrored, m.gitOptions(key.url, mirrored))
 	if err != nil {
 		return nil, "", err
 	}

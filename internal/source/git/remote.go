@@ -43,6 +43,9 @@ func newRemote(location *url.URL, options Options, scratchDir string) (remote, e
 	case "file":
 		return localRemote{dir: location.Path}, nil
 	case "ssh":
+		if options.Credentials.hasGitHubApp() && len(options.Credentials.SSHKey) == 0 {
+			return nil, errors.New("a GitHub App needs an https:// URL")
+		}
 		return newSSHRemote(location, options.Credentials, scratchDir)
 	default:
 		return newHTTPRemote(location, options)

@@ -127,7 +127,11 @@ func (s *submoduleSources) loadFromURL(
 	if location.Scheme == "file" && parent.location.Scheme != "file" {
 		return nil, nil, errors.New("a remote repository may not name a local one")
 	}
-	credentials := credentialsFor(s.parent.URL, s.parent.Credentials, location)
+	mirrored, err := mirroredLocation(s.parent.Mirrors, address)
+	if err != nil {
+		return nil, nil, err
+	}
+	credentials := mirroredCredentials(s.parent.Mirrors, s.parent.URL, s.parent.Credentials, mirrored)
 	content, err := s.loadCommit(ctx, address, credentials, module)
 	if err != nil {
 		return nil, nil, explainWithheldCredentials(err, s.parent.Credentials, credentials)
@@ -188,6 +192,7 @@ func (s *submoduleSources) open(address string, credentials Credentials) (*Repos
 		CacheDir:    s.parent.CacheDir,
 		Timeout:     s.parent.Timeout,
 		Proxy:       s.parent.Proxy,
+		Mirrors:     s.parent.Mirrors,
 	})
 	if err == nil {
 		s.opened[address] = repository

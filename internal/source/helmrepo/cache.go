@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"regexp"
+	"strings"
 )
 
 // store keeps bytes under a name. It may evict them at any time.
@@ -28,17 +29,19 @@ func digestOf(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-func (c cache) get(key string) (archive []byte, found bool) {
-	digest, found := c.store.read(key + keySuffix)
-	if !found || !hexDigest.Match(digest) {
-		return nil, false
+// get reads the key's file, which holds the archive's digest, and then any that the index gave.
+func (c cache) get(key string) (cached download, found bool) {
+	digests, found := c.store.read(key + keySuffix)
+	digest, listedDigest, _ := strings.Cut(string(digests), " ")
+	if !found || !hexDigest.MatchString(digest) {
+		return download{}, false
 	}
-	archive, found = c.store.read(string(digest) + archiveSuffix)
-	return archive, found && digestOf(archive) == string(digest)
+	archive, found := c.store.read(digest + archiveSuffix)
+	return download{archive, listedDigest}, found && digestOf(archive) == digest
 }
 
-func (c cache) put(key string, archive []byte) {
-	digest := digestOf(archive)
-	c.store.write(digest+archiveSuffix, archive)
-	c.store.write(key+keySuffix, []byte(digest))
+func (c cache) put(key string, fetched download) {
+	digest := digestOf(fetched.archive)
+	c.store.write(digest+archiveSuffix, fetched.archive)
+	c.store.write(key+keySuffix, []byte(digest+" "+fetched.listedDigest))
 }

@@ -92,7 +92,7 @@ func TestARangesListingIsReusedForAMoment(t *testing.T) {
 		}
 		wantArchive(t, patient, appAt(s.URL, "1.1.0"), newer)
 		for deadline := time.Now().Add(10 * time.Second); ; time.Sleep(5 * time.Millisecond) {
-			if got, _, _ := hasty.Fetch(t.Context(), appAt(s.URL, "^1"), nil); bytes.Equal(got, newer) {
+			if got, _, _ := hasty.Fetch(t.Context(), appAt(s.URL, "^1"), nil); bytes.Equal(got.Archive, newer) {
 				break
 			} else if time.Now().After(deadline) {
 				t.Fatal("the new version never showed")
@@ -109,10 +109,10 @@ func TestConcurrentFetchesShareTheirRequests(t *testing.T) {
 	for range 20 {
 		group.Go(func() {
 			got, _, err := c.Fetch(t.Context(), appAt(s.URL, "^1"), nil)
-			if err != nil || !bytes.Equal(got, archive) {
+			if err != nil || !bytes.Equal(got.Archive, archive) {
 				t.Errorf("another archive, or %v", err)
 			}
-			clear(got) // each caller owns its copy
+			clear(got.Archive) // each caller owns its copy
 		})
 	}
 	group.Wait()

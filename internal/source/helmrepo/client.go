@@ -1,5 +1,6 @@
 // Package helmrepo fetches Helm charts from HTTP repositories and OCI registries. It takes a chart reference and
-// credentials, and returns the chart's archive, which it caches.
+// credentials, and returns the chart's archive, which it caches. Other artifacts are read from registries by the same
+// rules, through an ArtifactRepository.
 package helmrepo
 
 import (
@@ -15,6 +16,7 @@ import (
 	"golang.org/x/sync/singleflight"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 )
 
 const defaultTimeout = 2 * time.Minute
@@ -36,6 +38,8 @@ type Options struct {
 	Proxy func(*http.Request) (*url.URL, error)
 	// AllowPlainHTTP lets credentials go to any http:// repository, as Access.Insecure does for one.
 	AllowPlainHTTP bool
+	// Mirrors rewrite a URL before its credentials are chosen.
+	Mirrors repourl.Mirrors
 }
 
 // Client is safe for concurrent use, and for use by tenants that do not trust each other.
@@ -60,87 +64,41 @@ func New(options Options) *Client {
 	return c
 }
 
-// Fetch returns a chart's archive. pinned is set if ref names one exact version, so that fetching again would give the
-// same archive.
+// Fetch returns a chart. pinned is set if ref names one exact version, so that fetching again would give the same
+// archive.
 func (c *Client) Fetch(
 	ctx context.Context, ref renderdata.ChartReference, access []Access,
-) (archive []byte, pinned bool, err error) {
-	t, err := newTarget(ref, access)
+) (chart renderdata.Chart, pinned bool, err error) {
+	t, err := newMirroredTarget(ref, access, c.options.Mirrors)
 	if err != nil {
-		return nil, false, fmt.Errorf("chart %s: %w", ref.Name, err)
+		return renderdata.Chart{}, false, fmt.Errorf("chart %s: %w", ref.Name, err)
 	}
 	if t.selector.isPinned() {
-		if archive, found := c.cache.get(t.key(t.selector.text)); found {
-			return archive, true, nil
+		if cached, found := c.cache.get(t.key(t.selector.text)); found {
+			return cached.asChart(t), true, nil
 		}
 	}
+	// An index may lead to a registry, so only callers with all the same credentials may share a download.
+	sharedAs := fmt.Sprintf("%s %#v", t.key(t.selector.text), access)
 	// The download goes on if this caller gives up, since other callers may be waiting for it.
-	done := c.fetches.DoChan(t.key(t.selector.text), func() (any, error) {
+	done := c.fetches.DoChan(sharedAs, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.options.Timeout)
 		defer cancel()
-		archive, err := c.download(ctx, t)
+		fetched, err := c.download(ctx, t, access)
 		if err != nil && ctx.Err() != nil {
 			err = fmt.Errorf("no answer within %s: %w", c.options.Timeout, ctx.Err())
 		}
-		return archive, err
+		return fetched, err
 	})
 	select {
 	case <-ctx.Done():
-		return nil, false, fmt.Errorf("%s: %w", t, ctx.Err())
+		return renderdata.Chart{}, false, fmt.Errorf("%s: %w", t, ctx.Err())
 	case result := <-done:
 		if result.Err != nil {
-			return nil, false, fmt.Errorf("%s: %w", t, result.Err)
+			return renderdata.Chart{}, false, fmt.Errorf("%s: %w", t, result.Err)
 		}
-		return bytes.Clone(result.Val.([]byte)), t.selector.isPinned(), nil
+		chart = result.Val.(download).asChart(t)
+		chart.Archive = bytes.Clone(chart.Archive)
+		return chart, t.selector.isPinned(), nil
 	}
-}
-
-// repository is an HTTP repository or an OCI registry. A value lasts for one download.
-type repository interface {
-	resolve(context.Context) (chartVersion, error)
-	download(context.Context, chartVersion) ([]byte, error)
-}
-
-func (c *Client) download(ctx context.Context, t *target) ([]byte, error) {
-	transport, err := newTransport(t, c.options)
-	if err != nil {
-		return nil, err
-	}
-	defer transport.close()
-	var repo repository = &httpRepository{target: t, listings: &c.listings, client: transport.client()}
-	if t.isOCI() {
-		repo = &registry{target: t, listings: &c.listings, client: transport.client()}
-	}
-	chosen, err := repo.resolve(ctx)
-	if err != nil {
-		return nil, err
-	}
-	archive, found := c.cache.get(t.key(chosen.Version))
-	if !found || !chosen.matchesDigest(archive) {
-		archive, err = downloadAndCheck(ctx, repo, chosen)
-		if err != nil {
-			return nil, err
-		}
-		c.cache.put(t.key(chosen.Version), archive)
-	}
-	if t.selector.isPinned() && t.selector.text != chosen.Version {
-		// The reference spells the version differently, such as 1.2.3 for v1.2.3.
-		c.cache.put(t.key(t.selector.text), archive)
-	}
-	return archive, nil
-}
-
-func downloadAndCheck(ctx context.Context, repo repository, version chartVersion) ([]byte, error) {
-	archive, err := repo.download(ctx, version)
-	if err != nil {
-		return nil, err
-	}
-	if !version.matchesDigest(archive) {
-		return nil, errors.New("the archive does not have the digest that the index gives")
-	}
-	gzipMagic := []byte{0x1f, 0x8b}
-	if !bytes.HasPrefix(archive, gzipMagic) { // such as a login page, which must not be cached
-		return nil, errors.New("the server's answer is not a chart's archive")
-	}
-	return archive, nil
 }

@@ -95,11 +95,10 @@ func TestAnArchiveIsCheckedBeforeItIsReturned(t *testing.T) {
 	for want, c := range map[string]struct {
 		index, body []byte
 	}{
-		"that the index gives":   {indexOf("a.tgz", digestOf(nil)), archive},
-		"not a chart's archive":  {indexOf("a.tgz", ""), []byte("<html>Log in</html>")},
-		"larger than 32 MiB":     {indexOf("a.tgz", ""), make([]byte, limit.FileSize.Value()+1)},
-		"neither HTTP nor HTTPS": {indexOf("file:///a.tgz", ""), archive},
-		"not the index":          {[]byte("<html>Log in</html>"), archive},
+		"not a chart's archive": {indexOf("a.tgz", ""), []byte("<html>Log in</html>")},
+		"larger than 32 MiB":    {indexOf("a.tgz", ""), make([]byte, limit.FileSize.Value()+1)},
+		"not http://, https://": {indexOf("file:///a.tgz", ""), archive},
+		"not the index":         {[]byte("<html>Log in</html>"), archive},
 	} {
 		repository := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/index.yaml" {

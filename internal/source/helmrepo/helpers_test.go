@@ -45,7 +45,7 @@ func wantArchive(t *testing.T, c *Client, ref renderdata.ChartReference, want []
 	if err != nil {
 		t.Fatalf("%v: %v", ref, err)
 	}
-	if !bytes.Equal(got, want) {
+	if !bytes.Equal(got.Archive, want) {
 		t.Fatalf("%v: got another archive", ref)
 	}
 	return pinned

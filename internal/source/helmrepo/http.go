@@ -53,7 +53,7 @@ func (r *httpRepository) download(ctx context.Context, version chartVersion) ([]
 	}
 	u := r.resolveURL(given)
 	if u.Scheme != "http" && u.Scheme != "https" {
-		return nil, errors.New("the index gives a URL that is neither HTTP nor HTTPS")
+		return nil, errors.New("the index gives a URL that is not http://, https:// or oci://")
 	}
 	return get(ctx, r.client, getRequest{what: "the archive", url: u, header: identityEncoding()})
 }

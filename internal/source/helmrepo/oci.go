@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"maps"
 	"net"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 
@@ -35,6 +37,8 @@ type registry struct {
 	*target
 	listings *listingCache
 	client   *http.Client
+	// blobLimit bounds a layer.
+	blobLimit *limit.Limit
 	// puller and repository are set by connect, which is not called if the tags and the archive are cached.
 	puller     *remote.Puller
 	repository name.Repository
@@ -58,7 +62,8 @@ func (r *registry) connect(ctx context.Context) error {
 	}
 	r.repository = host.Repo(r.url.Path[1:])
 	scopes := []string{r.repository.Scope(transport.PullScope)}
-	authorized, err := transport.NewWithContext(ctx, host, authenticator, boundedClient{r.client}, scopes)
+	bounded := boundedClient{r.client, r.blobLimit}
+	authorized, err := transport.NewWithContext(ctx, host, authenticator, bounded, scopes)
 	if err != nil {
 		return fmt.Errorf("connecting: %w", sanitizeError(err))
 	}
@@ -67,7 +72,10 @@ func (r *registry) connect(ctx context.Context) error {
 }
 
 // boundedClient makes the registry library follow our rules for redirects, and our limit on the size of a reply.
-type boundedClient struct{ *http.Client }
+type boundedClient struct {
+	*http.Client
+	blobLimit *limit.Limit
+}
 
 func (c boundedClient) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
@@ -76,7 +84,11 @@ func (c boundedClient) RoundTrip(request *http.Request) (*http.Response, error) 
 	if err != nil {
 		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, limit.FileSize.Value())
+	bound := limit.FileSize
+	if path.Base(path.Dir(request.URL.Path)) == "blobs" {
+		bound = c.blobLimit
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, bound.Value())
 	return response, nil
 }
 
@@ -122,22 +134,9 @@ func (r *registry) listTags(ctx context.Context) ([]byte, error) {
 }
 
 func (r *registry) download(ctx context.Context, version chartVersion) ([]byte, error) {
-	if err := r.connect(ctx); err != nil {
+	manifest, _, err := r.readManifest(ctx, strings.ReplaceAll(version.Version, "+", "_"))
+	if err != nil {
 		return nil, err
-	}
-	var reference name.Reference = r.repository.Tag(strings.ReplaceAll(version.Version, "+", "_"))
-	problem := "is not valid"
-	if r.selector.isDigest() {
-		reference = r.repository.Digest(version.Version)
-		problem = "does not have the digest that was asked for"
-	}
-	found, err := r.puller.Get(ctx, reference)
-	if err != nil {
-		return nil, pullError("the manifest", problem, err)
-	}
-	manifest, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
-	if err != nil {
-		return nil, errors.New("the manifest is not valid")
 	}
 	index := slices.IndexFunc(manifest.Layers, func(layer v1.Descriptor) bool {
 		return layer.MediaType == layerType || layer.MediaType == legacyLayerType
@@ -145,24 +144,59 @@ func (r *registry) download(ctx context.Context, version chartVersion) ([]byte, 
 	if index < 0 {
 		return nil, errors.New("the artifact is not a Helm chart")
 	}
-	archive, err := r.readLayer(ctx, manifest.Layers[index].Digest)
-	if err != nil {
-		return nil, pullError("the archive", "does not have the digest that the manifest gives", err)
+	var archive bytes.Buffer
+	if err := r.copyLayer(ctx, manifest.Layers[index].Digest, &archive); err != nil {
+		return nil, err
 	}
-	return archive, nil
+	return archive.Bytes(), nil
 }
 
-func (r *registry) readLayer(ctx context.Context, digest v1.Hash) ([]byte, error) {
+// readManifest returns a manifest and its digest.
+func (r *registry) readManifest(ctx context.Context, tagOrDigest string) (*v1.Manifest, v1.Hash, error) {
+	if err := r.connect(ctx); err != nil {
+		return nil, v1.Hash{}, err
+	}
+	var reference name.Reference = r.repository.Tag(tagOrDigest)
+	problem := "is not valid"
+	if manifestDigest.MatchString(tagOrDigest) {
+		reference = r.repository.Digest(tagOrDigest)
+		problem = "does not have the digest that was asked for"
+	}
+	found, err := r.puller.Get(ctx, reference)
+	if err != nil {
+		return nil, v1.Hash{}, pullError("the manifest", problem, err)
+	}
+	manifest, err := v1.ParseManifest(bytes.NewReader(found.Manifest))
+	if err != nil {
+		return nil, v1.Hash{}, errors.New("the manifest is not valid")
+	}
+	return manifest, found.Digest, nil
+}
+
+// copyLayer writes a layer as the registry stores it. After an error, what it has written must not be used.
+func (r *registry) copyLayer(ctx context.Context, digest v1.Hash, to io.Writer) error {
+	err := r.streamLayer(ctx, digest, to)
+	if _, isTooLarge := errors.AsType[*http.MaxBytesError](err); isTooLarge {
+		return r.blobLimit.Exceeded("the archive is larger than %s")
+	}
+	if _, isOfDisk := errors.AsType[*fs.PathError](err); isOfDisk || err == nil {
+		return err
+	}
+	return pullError("the archive", "does not have the digest that the manifest gives", err)
+}
+
+func (r *registry) streamLayer(ctx context.Context, digest v1.Hash, to io.Writer) error {
 	layer, err := r.puller.Layer(ctx, r.repository.Digest(digest.String()))
 	if err != nil {
-		return nil, err
+		return err
 	}
 	content, err := layer.Compressed()
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer content.Close()
-	return io.ReadAll(content)
+	_, err = io.Copy(to, content)
+	return err
 }
 
 // pullError rewords an error of the registry library so that it quotes nothing from the reply. problem is what to say

@@ -4,11 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 )
 
 // target is a validated chart reference, with the Access that applies to it.
@@ -21,6 +23,33 @@ type target struct {
 }
 
 var registryPath = regexp.MustCompile(`^(/[a-z0-9][a-z0-9._-]*)+$`)
+
+// newMirroredTarget is newTarget for the reference's mirror, if it has one.
+func newMirroredTarget(ref renderdata.ChartReference, access []Access, mirrors repourl.Mirrors) (*target, error) {
+	// In a registry the chart's name is part of the URL, so a mirror may be of that one chart.
+	isOCI := strings.HasPrefix(ref.Repository, "oci://")
+	written := ref.Repository
+	if isOCI && ref.Name != "" {
+		written = strings.TrimRight(written, "/") + "/" + ref.Name
+	}
+	mirrored, err := mirrors.Apply(written)
+	switch {
+	case err != nil:
+		return nil, err
+	case !isOCI:
+		ref.Repository = mirrored
+	case mirrored != written:
+		split := splitLastName(mirrored)
+		ref.Repository, ref.Name = split.Repository, split.Name
+	}
+	return newTarget(ref, access)
+}
+
+// splitLastName takes the last element of a URL as a chart's name.
+func splitLastName(address string) renderdata.ChartReference {
+	repository, name := path.Split(address)
+	return renderdata.ChartReference{Repository: repository, Name: name}
+}
 
 func newTarget(ref renderdata.ChartReference, access []Access) (*target, error) {
 	u, err := url.Parse(ref.Repository) // its error quotes the URL, which may hold a password

@@ -14,6 +14,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
+	"github.com/gitops-ops/gitops-ops/internal/source/oci"
 )
 
 // Run is what a command was given.
@@ -28,6 +29,8 @@ type Run struct {
 	Sync object.Owner
 	// DefaultBranch is the branch that the run follows because it names no ref. It is "" for a work tree.
 	DefaultBranch string
+	// FollowsDefaultTag says that the run reads an artifact, and names no ref.
+	FollowsDefaultTag bool
 	// CheckedOut is the branch of the work tree that the run reads.
 	CheckedOut string
 	// HasNoBranch says that the run reads a commit, or a work tree that is on no branch.
@@ -74,6 +77,9 @@ func lostSettings(last record.Setup, run Run) (found []string) {
 	} else if last.Substitutes && !run.Substitutes {
 		found = append(found, "variables: this run has none, so defaults and escapes would stay as they are written")
 	}
+	if lost := without(last.ValuesFiles, run.ValuesFiles); len(lost) > 0 {
+		found = append(found, "values files: this run lacks "+strings.Join(lost, ", "))
+	}
 	if last.NeedsManifest && !run.HasManifest {
 		found = append(found, "settings: the sync has some from a Sync manifest, and this run has no -f")
 	}
@@ -101,7 +107,10 @@ func describeBranchChange(state record.State, run Run) (was, now string) {
 	}
 	isOther := func(branch string) bool { return branch != "" && branch != own }
 	wasOnNoBranch := state.Record.Accepted.Origin.Branch == ""
+	defaultTag := git.Ref{Tag: oci.DefaultTag}.String()
 	switch {
+	case run.FollowsDefaultTag && requestedRef != "" && requestedRef != defaultTag:
+		return was, "the default " + defaultTag
 	case isOther(run.DefaultBranch) && requestedRef != "":
 		return was, "the default branch, " + run.DefaultBranch
 	case isOther(run.Branch) && was != "":
