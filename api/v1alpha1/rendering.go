@@ -112,3 +112,11 @@ type ChartRepository struct {
 	// and accepts any certificate of an https:// one.
 	Insecure bool `json:"insecure,omitempty"`
 }
+
+// ValuesFiles returns those of the field helm, which may be absent.
+func (r *Rendering) ValuesFiles() []string {
+	if r.Helm == nil {
+		return nil
+	}
+	return r.Helm.ValuesFiles
+}

@@ -169,7 +169,8 @@ func (r *reconciler) checkInheritance(ctx context.Context, lineage []*v1alpha1.S
 		}
 		if !isRendered {
 			return fmt.Errorf("the source of %s cannot be inherited: "+
-				"it does not render the Sync %s with this path and these components", ownerOf(parent), ownerOf(child))
+				"it does not render the Sync %s with this path, components and values files",
+				ownerOf(parent), ownerOf(child))
 		}
 	}
 	return nil
@@ -186,7 +187,7 @@ func (r *reconciler) rendersChild(ctx context.Context, parent, child *v1alpha1.S
 	}
 	// The parent's record has only digests of the fields that are secret.
 	entry = entry.Unsealed(state.Key, map[string]any{"path": child.Spec.Path})
-	for _, name := range slices.Concat(child.Spec.Components, valuesFilesOf(child)) {
+	for _, name := range slices.Concat(child.Spec.Components, child.Spec.ValuesFiles()) {
 		entry = entry.Unsealed(state.Key, map[string]any{"name": name})
 	}
 	return grantsSource(&entry.Decision.Object, child) || grantsSource(entry.Previous, child), nil
@@ -203,12 +204,5 @@ func grantsSource(manifest *object.Object, child *v1alpha1.Sync) bool {
 	}
 	return v1alpha1.CleanPath(object.String(written, "path")) == v1alpha1.CleanPath(child.Spec.Path) &&
 		slices.Equal(object.Strings(written, "components"), child.Spec.Components) &&
-		slices.Equal(object.Strings(written, "helm", "valuesFiles"), valuesFilesOf(child))
-}
-
-func valuesFilesOf(sync *v1alpha1.Sync) []string {
-	if sync.Spec.Helm == nil {
-		return nil
-	}
-	return sync.Spec.Helm.ValuesFiles
+		slices.Equal(object.Strings(written, "helm", "valuesFiles"), child.Spec.ValuesFiles())
 }

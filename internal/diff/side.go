@@ -3,6 +3,8 @@ package diff
 import (
 	"context"
 	"io/fs"
+	"path"
+	"slices"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/diff/simulate"
@@ -40,6 +42,17 @@ type side struct {
 	baseRenderErr error
 	// Judgement is first made without any earlier revision. A head is later judged again, against its base.
 	revision.Judgement
+}
+
+// withoutMissingValuesFiles is for the base of a diff. It is given the head's settings, which may name a new file.
+func (t target) withoutMissingValuesFiles(files fs.FS) target {
+	t.sync = *t.sync.DeepCopy()
+	if helm := t.sync.Spec.Helm; helm != nil {
+		helm.ValuesFiles = slices.DeleteFunc(helm.ValuesFiles, func(name string) bool {
+			return isMissing(files, path.Join(t.path, name))
+		})
+	}
+	return t
 }
 
 // wasRead reports whether the sync's folder was rendered, with or without success.

@@ -54,6 +54,9 @@ func (r *repository) readTree(ctx context.Context, path string, revision source.
 		if mayBeMissing && isMissing(revision.Files, t.path) {
 			continue
 		}
+		if i == 0 && base == nil {
+			t = t.withoutMissingValuesFiles(revision.Files)
+		}
 		s := r.read(ctx, revision.Files, t, renderedStore{tree, t.sync.Namespace})
 		if base != nil {
 			s.sharePolicy(base.sides[key])

@@ -31,6 +31,8 @@ type tracedRender struct {
 	reachable reach.Files
 	// objectFiles holds the files in which the side's objects are written.
 	objectFiles map[string]bool
+	// valuesFiles are those that the Sync gives its chart.
+	valuesFiles []string
 }
 
 func traceRender(s *side, files fs.FS) tracedRender {
@@ -39,6 +41,10 @@ func traceRender(s *side, files fs.FS) tracedRender {
 		files:       files,
 		reachable:   reach.Trace(files, s.path),
 		objectFiles: map[string]bool{},
+	}
+	for _, name := range s.sync.Spec.ValuesFiles() {
+		file, _, _ := render.Resolve(files, path.Join(s.path, name)) // the render reports a missing file
+		traced.valuesFiles = append(traced.valuesFiles, file)
 	}
 	for _, o := range s.resolved.Objects {
 		traced.objectFiles[o.Position.File] = true
@@ -142,7 +148,7 @@ func (t tracedRender) uses(name string) bool {
 	}
 	file := t.reachable[name]
 	if file.Role == reach.Unlisted && file.InChart {
-		return false
+		return slices.Contains(t.valuesFiles, name)
 	}
 	return file.Role != reach.InPlainFolder || !reach.MayBeManifestOrValues(name) || t.objectFiles[name]
 }

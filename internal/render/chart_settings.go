@@ -30,7 +30,10 @@ func (r *renderer) applyHelmSettings(request *helm.Request) bool {
 func (r *renderer) readValuesFile(chartDir, name string) (file string, values map[string]any, _ object.Problems) {
 	const hint = "; a values file is named relative to the chart's folder"
 	written := path.Join(chartDir, name)
-	if path.IsAbs(name) || !fs.ValidPath(written) {
+	if path.IsAbs(name) {
+		return "", nil, object.Problems{problemAt(specFile, 0, name+" is an absolute path"+hint)}
+	}
+	if !fs.ValidPath(written) {
 		return "", nil, object.Problems{problemAt(specFile, 0, name+" is outside the repository"+hint)}
 	}
 	file, _, err := Resolve(r.files, written)

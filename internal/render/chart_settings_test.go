@@ -50,6 +50,10 @@ func TestAnEncryptedFileTakesTheFormatOfItsKey(t *testing.T) {
 		{"s.env", "a=b\n", "c.yaml", "a: b\n"},
 		{"s.json", asJSON, "c.yml", "a: b\n"},
 		{"s.yaml", "data: pem\n", "tls.key", "pem"},
+		{"s.yaml", "# note\ndata: pem\n", "tls.key", "pem"},
+		{"s.env", "# note\na=b\n", "c.json", asJSON},
+		{"s.yaml", "l:\n    - a\n    # note\n    - b\n", "c.json", "{\n\t\"l\": [\n\t\t\"a\",\n\t\t\"b\"\n\t]\n}\n"},
+		{"s.yaml", "# note\ndb:\n    a: b\n", "c.ini", "[db]\na = b\n"},
 		{"s.yaml", "a: b\n", "config", "a: b\n"},
 		{"s.bin", `{"a":1}`, "c.yaml", `{"a":1}`},
 	} {
@@ -64,8 +68,8 @@ func TestAnEncryptedFileTakesTheFormatOfItsKey(t *testing.T) {
 	}
 
 	nested := tree{
-		"app/s.yaml":             testsops.Encrypt(t, "s.yaml", "a:\n    b: hunter2\n", age),
-		"app/kustomization.yaml": "secretGenerator: [{name: s, files: [c.env=s.yaml]}]",
+		"app/s.yaml":             testsops.Encrypt(t, "s.yaml", "a:\n    b: hunter2\nflat: c\n", age),
+		"app/kustomization.yaml": "secretGenerator: [{name: s, files: [c.env=s.yaml, c.ini=s.yaml]}]",
 	}
-	wantTexts(t, renderWith(t, nested, options), "app/kustomization.yaml:1", "cannot be written as dotenv", "!hunter2")
+	wantTexts(t, renderWith(t, nested, options), "app/kustomization.yaml:1", "cannot be written as dotenv", "cannot be written as ini", "!hunter2")
 }

@@ -226,3 +226,22 @@ func TestAChartMayHaveTheNamesakesThatHelmAccepts(t *testing.T) {
 	files["app/templates/more.yaml"] = hook("Job", "name: b", "pre-install")
 	wantTexts(t, renderWith(t, files, render.Options{}), "duplicate object")
 }
+
+func TestAValueOfSeveralQuotedStringsStaysWhole(t *testing.T) {
+	files := tree{"app/a.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata:\n  plain: ${V}\n  quoted: \"${V}\"\n"}
+	for value, want := range map[string]string{
+		`'self' https://example.com 'unsafe-inline'`: "", `"a","b"`: "", `'a' # 'b'`: "", `'it''s'`: "it's", `"a\"b"`: `a"b`,
+	} {
+		settings := renderdata.Settings{Substitutes: true, Variables: map[string]string{"V": value}}
+		result, err := render.Options{Settings: settings}.Render(files.fs(), "app")
+		if err != nil {
+			t.Fatal(err)
+		}
+		if want == "" {
+			want = value
+		}
+		if got := object.StringMap(result.Objects[0].Content, "data"); got["plain"] != want || got["quoted"] != want {
+			t.Errorf("%s gives %q", value, got)
+		}
+	}
+}

@@ -190,15 +190,13 @@ func isPrintedUnquoted(text string) bool {
 	return err == nil && !strings.ContainsRune(`"'|>`, rune(printed[0]))
 }
 
+var oneQuotedString = regexp.MustCompile(`(?s)^('([^']|'')*'|"([^"\\]|\\.)*")$`)
+
 // unquoteYAML returns the value of a text that is one quoted YAML string. ok is false for any other text.
 func unquoteYAML(text string) (value string, ok bool) {
-	var node yaml.Node
-	if yaml.Unmarshal([]byte(text), &node) != nil || len(node.Content) != 1 {
-		return "", false
-	}
-	scalar := node.Content[0]
-	isQuoted := scalar.Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle) != 0
-	return scalar.Value, isQuoted && text[0] == text[len(text)-1]
+	// The parser alone would stop after the first of several strings.
+	ok = oneQuotedString.MatchString(text) && yaml.Unmarshal([]byte(text), &value) == nil
+	return value, ok
 }
 
 // isStringOnlyField reports whether Kubernetes accepts only a string in the field under the nested keys.

@@ -3,6 +3,7 @@ package sync_test
 import (
 	"testing"
 
+	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 	"github.com/gitops-ops/gitops-ops/internal/testing/testregistry"
 )
 
@@ -45,4 +46,20 @@ func TestAChartGetsItsValuesFilesAndOnlyTheClustersAPIs(t *testing.T) {
 	}
 	h.Sync(0, "--values", "./prod.yaml")
 	h.WantField("configmap/a", ".data.key", "huge false true")
+}
+
+func TestADiffShowsWhatANewOrChangedValuesFileDoes(t *testing.T) {
+	h := setUp(t)
+	chart := files{
+		"Chart.yaml": "{apiVersion: v2, name: app, version: 1.0.0}", "values.yaml": "size: small",
+		"templates/a.yaml": configMap("a", "{{ .Values.size }}"),
+	}
+	h.Commit(chart)
+	for _, size := range []string{"large", "huge"} {
+		h.Commit(chart.With(files{"prod.yaml": "size: " + size}))
+		preview := h.Diff(1, "--base", "HEAD~1", "--values", "prod.yaml")
+		if len(preview.Changes) != 1 || preview.Changes[0].Action != review.Changed || len(preview.Unread) != 0 {
+			t.Errorf("diff foresaw %+v, and has not read %+v", preview.Changes, preview.Unread)
+		}
+	}
 }

@@ -22,7 +22,7 @@ func (m *Mirrors) Set(setting string) error {
 		return errors.New("want FROM=TO, where both begin a URL, as in oci://example.com=oci://mirror.example.com/copy")
 	}
 	if from != Scheme(from) {
-		from = strings.TrimRight(from, "/")
+		from = strings.TrimSuffix(strings.TrimRight(from, "/"), ".git")
 	}
 	*m = append(*m, mirror{from: from, to: strings.TrimRight(to, "/")})
 	return nil
@@ -47,6 +47,9 @@ func (m Mirrors) Apply(written string) (string, error) {
 	unescaped, err := url.PathUnescape(rest)
 	if err != nil || slices.Contains(strings.Split(unescaped, "/"), "..") {
 		return "", errors.New(`a URL that has a mirror may hold neither ".." nor a broken %-escape`)
+	}
+	if rest[0] == '?' {
+		return best.to + rest, nil
 	}
 	return best.to + "/" + strings.TrimPrefix(rest, "/"), nil
 }

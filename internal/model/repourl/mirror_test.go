@@ -9,7 +9,7 @@ import (
 func TestTheLongestMirrorOfWholeNamesApplies(t *testing.T) {
 	var mirrors repourl.Mirrors
 	for _, setting := range []string{
-		"https://example.com/team/app=/srv/app", "https://example.com/team/=http://mirror/t/",
+		"https://example.com/team/app.git=/srv/app", "https://example.com/team/=http://mirror/t/",
 		"oci://=oci://mirror:5000", "git@example.com:=https://mirror/ssh",
 	} {
 		if err := mirrors.Set(setting); err != nil {
@@ -21,6 +21,7 @@ func TestTheLongestMirrorOfWholeNamesApplies(t *testing.T) {
 		"https://example.com/team/app":      "/srv/app",
 		"https://example.com/team/app.git":  "/srv/app",
 		"https://example.com/team/app2":     "http://mirror/t/app2",
+		"https://example.com/team?a=1":      "http://mirror/t?a=1",
 		"https://example.com/team2":         "https://example.com/team2",
 		"oci://example.com/charts":          "oci://mirror:5000/example.com/charts",
 		"git@example.com:team/app.git":      "https://mirror/ssh/team/app.git",

@@ -15,6 +15,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
+	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
@@ -219,5 +220,9 @@ func (f *Finder) mayFollowOurBranch(other *v1alpha1.SyncSpec) bool {
 	ours := f.accepted.Origin
 	ref := spec.GitRef(other.Git)
 	mayBeOurBranch := ref == git.Ref{} || ref.Branch == ours.Branch
+	if other.OCI != nil {
+		artifact := spec.OCIRef(other.OCI)
+		mayBeOurBranch = artifact.Semver != "" || artifact.Tag == source.RefOfName(f.accepted.Name)
+	}
 	return repourl.SameRepository(other.SourceURL(), ours.URL) && mayBeOurBranch
 }

@@ -37,18 +37,63 @@ func (d Decrypted) ForKey(key string) ([]byte, error) {
 	}
 	unfit := fmt.Errorf("its plaintext is %s that cannot be written as %s, which the key %s asks for", from, to, key)
 	branches, err := from.Parse(d.Plain)
+	var branch sops.TreeBranch
 	isOneDocument := err == nil && len(branches) == 1
-	if to == Binary && (!isOneDocument || !IsBinary(branches[0])) {
+	if isOneDocument {
+		branch = branches[0]
+	}
+	if to != YAML && to != Dotenv { // only those have a place for every comment
+		branch = withoutComments(branch).(sops.TreeBranch)
+	}
+	if to == Binary && !IsBinary(branch) {
 		return d.Plain, nil
 	}
-	if !isOneDocument || (to == Dotenv && slices.ContainsFunc(branches[0], isNested)) {
+	if !isOneDocument || !to.canHold(branch) {
 		return nil, unfit
 	}
-	converted, err := to.Print(branches[0])
+	converted, err := to.Print(branch)
 	if err != nil {
 		return nil, unfit
 	}
 	return converted, nil
+}
+
+// canHold reports whether a document is nested as the format needs.
+func (f Format) canHold(branch sops.TreeBranch) bool {
+	isNoSection := func(item sops.TreeItem) bool {
+		section, isMap := item.Value.(sops.TreeBranch)
+		return !isMap || slices.ContainsFunc(section, isNested)
+	}
+	switch f {
+	case Dotenv:
+		return !slices.ContainsFunc(branch, isNested)
+	case INI:
+		return !slices.ContainsFunc(branch, isNoSection)
+	}
+	return true
+}
+
+// withoutComments returns a copy of a value of SOPS's tree, of the same type.
+func withoutComments(value any) any {
+	switch value := value.(type) {
+	case sops.TreeBranch:
+		var kept sops.TreeBranch
+		for _, item := range value {
+			if _, isComment := item.Key.(sops.Comment); !isComment {
+				kept = append(kept, sops.TreeItem{Key: item.Key, Value: withoutComments(item.Value)})
+			}
+		}
+		return kept
+	case []any:
+		var kept []any
+		for _, item := range value {
+			if _, isComment := item.(sops.Comment); !isComment {
+				kept = append(kept, withoutComments(item))
+			}
+		}
+		return kept
+	}
+	return value
 }
 
 // format returns the format of the plaintext.

@@ -33,16 +33,22 @@ func newMirroredTarget(ref renderdata.ChartReference, access []Access, mirrors r
 		written = strings.TrimRight(written, "/") + "/" + ref.Name
 	}
 	mirrored, err := mirrors.Apply(written)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !isOCI:
-		ref.Repository = mirrored
-	case mirrored != written:
+	}
+	if mirrored == written {
+		return newTarget(ref, access)
+	}
+	ref.Repository = mirrored
+	if isOCI {
 		split := splitLastName(mirrored)
 		ref.Repository, ref.Name = split.Repository, split.Name
 	}
-	return newTarget(ref, access)
+	t, err := newTarget(ref, access)
+	if err != nil {
+		return nil, fmt.Errorf("its mirror %s: %w", repourl.CleanURL(mirrored), err)
+	}
+	return t, nil
 }
 
 // splitLastName takes the last element of a URL as a chart's name.
