@@ -140,6 +140,7 @@ linters:
             - github.com/gitops-ops/gitops-ops/internal/health
             - github.com/gitops-ops/gitops-ops/internal/record
             - github.com/gitops-ops/gitops-ops/internal/revision
+            - github.com/gitops-ops/gitops-ops/internal/expand
         spec-and-prune:
           list-mode: lax
           files: ["**/internal/spec/**", "**/internal/prune/**", "!$test"]
@@ -197,6 +198,7 @@ linters:
             - github.com/gitops-ops/gitops-ops/internal/spec
             - github.com/gitops-ops/gitops-ops/internal/prune
             - github.com/gitops-ops/gitops-ops/internal/diff
+            - github.com/gitops-ops/gitops-ops/internal/expand
         # These stand on top. Only tests may use the test helpers, and only the command line the others.
         top:
           list-mode: lax

@@ -79,10 +79,11 @@ e2e: control-plane
 	go test -vet=off -tags e2e -timeout 20m -run '^TestARealNode' $(TESTFLAGS) ./internal/testing/testcluster
 	go test -vet=off -tags e2e -timeout 20m $(TESTFLAGS) ./test/e2e
 
-# Rendering, beside the real helm and kustomize.
-peers: $(PEERS)/bin/helm
+# Rendering and taking over, beside the real helm and kustomize.
+peers: $(PEERS)/bin/helm control-plane
 	HELM="$(abspath $(PEERS))/bin/helm" KUSTOMIZE="$(abspath $(PEERS))/bin/kustomize" \
 		go test -vet=off -tags peers $(TESTFLAGS) ./internal/render/helm ./internal/source/helmrepo ./internal/render
+	HELM="$(abspath $(PEERS))/bin/helm" go test -vet=off -tags peers -run '^TestHelm' $(TESTFLAGS) ./test/flux
 
 # The presets on the real products. It installs none of Debian's packages itself, since they start daemons.
 systems: control-plane $(OPENSEARCH)/bin/opensearch $(OLDER_OPENSEARCH)/bin/opensearch

@@ -94,6 +94,19 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              commonMetadata:
+                description: CommonMetadata is added to every object, and not to its
+                  pods.
+                properties:
+                  annotations:
+                    additionalProperties:
+                      type: string
+                    type: object
+                  labels:
+                    additionalProperties:
+                      type: string
+                    type: object
+                type: object
               components:
                 description: Components are folders of kustomize components, relative
                   to the path.
@@ -148,6 +161,60 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              expand:
+                description: |-
+                  Expand lists the kinds that the Sync carries out itself, and does not apply for another controller.
+                  The Syncs that it applies inherit the list.
+                items:
+                  description: Expandable is a kind of another tool that a Sync can
+                    carry out itself.
+                  enum:
+                  - HelmRelease
+                  - Kustomization
+                  type: string
+                type: array
+                x-kubernetes-list-type: set
+              expandedFrom:
+                description: ExpandedFrom is set on a Sync that stands for a Kustomization.
+                properties:
+                  name:
+                    maxLength: 253
+                    type: string
+                  namespace:
+                    description: |-
+                      Namespace is the Kustomization's. The Sync's variables and keys are read there.
+                      Only a Sync in the controller's namespace may name another namespace than its own.
+                    maxLength: 63
+                    type: string
+                  otherRepository:
+                    description: OtherRepository says that the source is not the root
+                      Sync's.
+                    type: boolean
+                  source:
+                    description: Source is the Flux source that the Sync reads. The
+                      Secrets of git and oci are read in its namespace.
+                    properties:
+                      kind:
+                        type: string
+                      name:
+                        type: string
+                      namespace:
+                        maxLength: 63
+                        type: string
+                    required:
+                    - kind
+                    - name
+                    - namespace
+                    type: object
+                required:
+                - name
+                - namespace
+                - source
+                type: object
+              force:
+                description: Force allows deleting an object to create it again, if
+                  an immutable field changes. Stored data is never deleted.
+                type: boolean
               git:
                 description: Git is the source. A Sync that another Sync applies inherits
                   its parent's.
@@ -241,6 +308,53 @@ spec:
                     may view the Sync sees it; put them in a Secret, and name that
                     in secretRef
                   rule: '!self.url.matches(''^(https?://[^/]*@|ssh://[^/]*:[^/]*@|[a-z]+://[^/@:[]*:[0-9]*[^0-9/].*@|[a-z]+://.*[?#])'')'
+              healthCheckExprs:
+                description: HealthCheckExprs judge the health of kinds, in CEL. A
+                  policy's own rule for health wins.
+                items:
+                  description: HealthExpressions judge one kind. They are tried in
+                    the order inProgress, failed, current.
+                  properties:
+                    apiVersion:
+                      type: string
+                    current:
+                      type: string
+                    failed:
+                      type: string
+                    inProgress:
+                      type: string
+                    kind:
+                      description: Kind is by default every kind of the group.
+                      type: string
+                  required:
+                  - apiVersion
+                  - current
+                  type: object
+                maxItems: 100
+                type: array
+              healthChecks:
+                description: |-
+                  HealthChecks are objects that must have been healthy for the Sync to be Ready, also if wait is false.
+                  They need not be the Sync's own.
+                items:
+                  description: HealthCheck names an object.
+                  properties:
+                    apiVersion:
+                      description: APIVersion is by default apps/v1.
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      description: Namespace is needed unless the kind has none.
+                      type: string
+                  required:
+                  - kind
+                  - name
+                  type: object
+                maxItems: 100
+                type: array
               helm:
                 description: Helm says how to render the chart that the path is.
                 properties:
@@ -261,6 +375,44 @@ spec:
                     maxItems: 100
                     type: array
                 type: object
+              ignore:
+                description: Ignore leaves fields to others, once their object exists.
+                items:
+                  description: IgnoreRule names fields of some objects.
+                  properties:
+                    paths:
+                      description: Paths are JSON pointers, such as /spec/replicas.
+                        With "", changes in git are applied, and drift is not repaired.
+                      items:
+                        type: string
+                      type: array
+                    target:
+                      description: Target is by default every object.
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                  required:
+                  - paths
+                  type: object
+                maxItems: 100
+                type: array
+              ignoreMissingComponents:
+                description: IgnoreMissingComponents leaves out the components whose
+                  folder does not exist.
+                type: boolean
               images:
                 description: Images changes the names, tags or digests of images,
                   as kustomize does.
@@ -309,6 +461,14 @@ spec:
                 required:
                 - secretRef
                 type: object
+              namePrefix:
+                description: NamePrefix is put before every name, as kustomize does.
+                maxLength: 200
+                type: string
+              nameSuffix:
+                description: NameSuffix is put after every name, as kustomize does.
+                maxLength: 200
+                type: string
               oci:
                 description: OCI is the source, in place of Git.
                 properties:
@@ -427,6 +587,13 @@ spec:
                       type: object
                     maxItems: 100
                     type: array
+                  substituteStrategy:
+                    description: SubstituteStrategy is by default Always. WithVariables
+                      substitutes nothing while no variable is set.
+                    enum:
+                    - Always
+                    - WithVariables
+                    type: string
                 type: object
               prune:
                 default: true
@@ -439,6 +606,10 @@ spec:
                   in the controller's namespace has the controller's rights, and any other acts as "default".
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                type: string
+              sourceIgnore:
+                description: SourceIgnore hides files, by patterns as in a .sourceignore
+                  at the repository's root.
                 type: string
               suspend:
                 description: Suspend stops all applying, repairing and pruning, and

@@ -18,6 +18,36 @@ type Rendering struct {
 	// Images changes the names, tags or digests of images, as kustomize does.
 	Images []Image `json:"images,omitempty"`
 
+	// IgnoreMissingComponents leaves out the components whose folder does not exist.
+	IgnoreMissingComponents bool `json:"ignoreMissingComponents,omitempty"`
+
+	// SourceIgnore hides files, by patterns as in a .sourceignore at the repository's root.
+	SourceIgnore string `json:"sourceIgnore,omitempty"`
+
+	// NamePrefix is put before every name, as kustomize does.
+	// +kubebuilder:validation:MaxLength=200
+	NamePrefix string `json:"namePrefix,omitempty"`
+
+	// NameSuffix is put after every name, as kustomize does.
+	// +kubebuilder:validation:MaxLength=200
+	NameSuffix string `json:"nameSuffix,omitempty"`
+
+	// CommonMetadata is added to every object, and not to its pods.
+	CommonMetadata *CommonMetadata `json:"commonMetadata,omitempty"`
+
+	// Force allows deleting an object to create it again, if an immutable field changes. Stored data is never deleted.
+	Force bool `json:"force,omitempty"`
+
+	Handling `json:",inline"`
+
+	// Expand lists the kinds that the Sync carries out itself, and does not apply for another controller.
+	// The Syncs that it applies inherit the list.
+	// +listType=set
+	Expand []Expandable `json:"expand,omitempty"`
+
+	// ExpandedFrom is set on a Sync that stands for a Kustomization.
+	ExpandedFrom *ExpandedFrom `json:"expandedFrom,omitempty"`
+
 	// Helm says how to render the chart that the path is.
 	Helm *Helm `json:"helm,omitempty"`
 
@@ -30,6 +60,12 @@ type Rendering struct {
 	// ChartRepositories gives the credentials for repositories of Helm charts.
 	// +kubebuilder:validation:MaxItems=100
 	ChartRepositories []ChartRepository `json:"chartRepositories,omitempty"`
+}
+
+// CommonMetadata holds labels and annotations. They win over an object's own.
+type CommonMetadata struct {
+	Labels      map[string]string `json:"labels,omitempty"`
+	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
 // Patch is a strategic merge patch, or a list of JSON patch operations.
@@ -77,7 +113,13 @@ type PostBuild struct {
 	Substitute map[string]string `json:"substitute,omitempty"`
 	// +kubebuilder:validation:MaxItems=100
 	SubstituteFrom []VariableSource `json:"substituteFrom,omitempty"`
+	// SubstituteStrategy is by default Always. WithVariables substitutes nothing while no variable is set.
+	// +kubebuilder:validation:Enum=Always;WithVariables
+	SubstituteStrategy string `json:"substituteStrategy,omitempty"`
 }
+
+// WithVariables is a SubstituteStrategy.
+const WithVariables = "WithVariables"
 
 // VariableSource is an object in the Sync's namespace, whose keys are variables.
 type VariableSource struct {

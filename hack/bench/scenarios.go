@@ -36,6 +36,7 @@ const (
 	rootRender     = "root-render"
 	rootChange     = "root-change"
 	fetchMemory    = "fetch-memory"
+	valuesChange   = "values"
 )
 
 // firstSyncOf names the first sync that precedes a case's changes.
@@ -54,10 +55,11 @@ type scenario struct {
 	run     func(*trial) error
 }
 
-func byApps(o options) []int  { return o.apps }
-func byLinks(o options) []int { return []int{o.links} }
-func bySyncs(o options) []int { return o.syncs }
-func byTenants(options) []int { return []int{fetchingTenants} }
+func byApps(o options) []int   { return o.apps }
+func byLinks(o options) []int  { return []int{o.links} }
+func bySyncs(o options) []int  { return o.syncs }
+func byTenants(options) []int  { return []int{fetchingTenants} }
+func byReleases(options) []int { return []int{releaseCount} }
 
 var scenarios = []scenario{
 	{ours, []string{firstSync, oneChange, idle, requestedPass, drift, restart}, byApps, measureFleet},
@@ -73,6 +75,7 @@ var scenarios = []scenario{
 	{ours, []string{manyMemory, manyEdits, manyPrunes}, bySyncs, measureManyPrunes},
 	{ours, []string{rootChange}, byApps, measureChangeUnderRoot},
 	{ours, []string{fetchMemory}, byTenants, measureFetchMemory},
+	{ours, []string{valuesChange}, byReleases, measureReleases},
 	{baseline, []string{firstSync, oneChange}, byApps, measureBaseline},
 	{baseline, []string{split}, byApps, measureSplitBaseline},
 	{kustomize, []string{coldRender, coldDiff}, byApps, measureKustomize},

@@ -67,6 +67,8 @@ var targets = []target{
 	{name: manyPrunes, text: "within 2 × a commit that edits them", quantity: duration, reference: key{Case: manyEdits, Subject: ours}, factor: 2},
 	{name: manyPrunes, text: "within 2 × a commit that edits them", quantity: summedPSS, reference: key{Case: manyEdits, Subject: ours}, factor: 2},
 	{name: fetchMemory, quantity: summedPSS},
+	{name: firstSyncOf(valuesChange), quantity: duration, reference: key{firstSync, ours, smallApps}},
+	{name: valuesChange, text: "within 2 × ours with plain objects", quantity: duration, reference: key{oneChange, ours, smallApps}, factor: 2},
 }
 
 var fleetTitles = map[string]string{
@@ -89,14 +91,16 @@ var fleetTitles = map[string]string{
 }
 
 var otherTitles = map[string]string{
-	afterChain:             "Chain of %d `after` edges",
-	dependsOnChain:         "Chain of %d `dependsOn` edges",
-	firstSyncOf(manySyncs): "First sync, %d Syncs",
-	manySyncs:              "One change, %d Syncs",
-	manyMemory:             "Peak memory, %d Syncs",
-	fetchMemory:            "Peak memory, %d fetches of a history with a 120 MiB file",
-	manyEdits:              "25 of %d Syncs edit an object",
-	manyPrunes:             "25 of %d Syncs prune an object",
+	afterChain:                "Chain of %d `after` edges",
+	dependsOnChain:            "Chain of %d `dependsOn` edges",
+	firstSyncOf(manySyncs):    "First sync, %d Syncs",
+	manySyncs:                 "One change, %d Syncs",
+	manyMemory:                "Peak memory, %d Syncs",
+	fetchMemory:               "Peak memory, %d fetches of a history with a 120 MiB file",
+	firstSyncOf(valuesChange): "First sync, %d HelmReleases",
+	valuesChange:              "One change of values, %d HelmReleases",
+	manyEdits:                 "25 of %d Syncs edit an object",
+	manyPrunes:                "25 of %d Syncs prune an object",
 }
 
 func (k key) title() string {

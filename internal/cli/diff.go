@@ -51,13 +51,14 @@ does, and needs no cluster and no key. With --live it asks the cluster, by dry r
 and tries the checks of each group that would restart. In CI, or with --head or --comment,
 it makes only the calls that the sync has accepted, and plain GETs.
 
-It does not look into wrappers, such as a Flux Kustomization or an Argo CD Application.
-It names them, and with --base each changed file behind them.
+With --expand flux it looks into HelmReleases, and with -R into Kustomizations too.
+Other wrappers it only names, and with --base each changed file behind them.
 
 Exit status: 0 no changes; 1 changes, or changed files that were not compared;
 2 an error, also in the head; 3 denied by policy.`,
 		Example: `  gitops-ops diff clusters/prod --base origin/main
   gitops-ops diff 'clusters/*' --base origin/main --recursive --comment
+  gitops-ops diff clusters/prod --base origin/main --expand flux -R
   gitops-ops diff ./deploy --live --name dev`,
 		RunE: func(command *cobra.Command, args []string) error { return a.runDiff(command, args, &f) },
 	}
@@ -101,6 +102,7 @@ func (a *app) readSync(f *diffFlags) (err error) {
 	}
 	f.HasManifest = f.spec.file != ""
 	a.useSyncNamespace(f.Sync, f.spec.flags)
+	f.Namespace = a.namespace
 	return nil
 }
 

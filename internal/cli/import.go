@@ -30,13 +30,15 @@ func (a *app) importFrom() *cobra.Command {
 func (a *app) importFlux() *cobra.Command {
 	var options flux.Options
 	var namespace string
-	var allNamespaces bool
+	var allNamespaces, onlyRoot bool
 	command := &cobra.Command{
 		Use:   "flux [FILE|DIR|- ...]",
 		Short: "Print a Sync for each of Flux's Kustomizations",
 		Long: `Print a Sync for each of Flux's Kustomizations, with its name and namespace and its GitRepository's settings.
 
 A DIR is rendered, so its overlays count. With no argument the cluster is read. Nothing is written to it.
+
+With --root it prints one Sync instead, which carries out the Kustomizations and HelmReleases as they are in git.
 
 Each field that is not carried over as it is goes to stderr, with what to do:
 
@@ -46,7 +48,8 @@ Each field that is not carried over as it is goes to stderr, with what to do:
   no Sync     the Kustomization cannot be converted
 
 Exit status: 0 done; 1 a Sync had to be suspended or left out; 2 any other error.`,
-		Example: `  gitops-ops import flux clusters/prod > syncs.yaml
+		Example: `  gitops-ops import flux clusters/prod --root > root.yaml
+  gitops-ops import flux clusters/prod > syncs.yaml
   gitops-ops import flux --all-namespaces --controller-namespace flux-system > syncs.yaml`,
 		RunE: func(command *cobra.Command, args []string) error {
 			var inputs []flux.Input
@@ -70,7 +73,11 @@ Exit status: 0 done; 1 a Sync had to be suspended or left out; 2 any other error
 			if err != nil {
 				return err
 			}
-			return a.printImport(result)
+			root := rootSyncOf(result, args, options.ControllerNamespace)
+			if onlyRoot {
+				return a.printRoot(root)
+			}
+			return a.printImport(result, root)
 		},
 	}
 	flags := command.Flags()
@@ -79,11 +86,12 @@ Exit status: 0 done; 1 a Sync had to be suspended or left out; 2 any other error
 	flags.BoolVarP(&allNamespaces, "all-namespaces", "A", false, "read every namespace of the cluster")
 	flags.StringVar(&options.ControllerNamespace, "controller-namespace", defaultNamespace,
 		"where the gitops-ops controller runs; a Sync elsewhere is a tenant's")
+	flags.BoolVar(&onlyRoot, "root", false, "print only the Sync that expands all of Flux's objects, with no file changed")
 	addPlainHTTPFlag(flags, &options.AllowPlainHTTP)
 	return command
 }
 
-func (a *app) printImport(result flux.Result) error {
+func (a *app) printImport(result flux.Result, root flux.Sync) error {
 	if result.Kustomizations == 0 {
 		return errors.New("found no Kustomization of " + flux.Kustomization.Group +
 			"; name a cluster's folder, or read the cluster with -n or --all-namespaces")
@@ -98,6 +106,10 @@ func (a *app) printImport(result flux.Result) error {
 	}
 	suspended := result.Held()
 	missing := result.Kustomizations - len(result.Syncs)
+	if root.Spec.Path != "" {
+		fmt.Fprintf(&notes, "Or change no file: one Sync of %s with `expand: [HelmRelease, Kustomization]` "+
+			"carries out all of this. --root prints it.\n", report.Clean(root.Spec.Path))
+	}
 	fmt.Fprintf(&notes, "Kustomizations: %d converted, %d converted but suspended, %d left out\n",
 		len(result.Syncs)-suspended, suspended, missing)
 	if _, err := fmt.Fprint(a.stdout, manifests); err != nil {

@@ -32,12 +32,16 @@ func (a *app) readFluxFiles(
 		}
 		inputs = append(inputs, read...)
 	}
+	setDefaultNamespace(inputs, namespace)
+	return a.addPatchedChildren(ctx, inputs, names[0], namespace)
+}
+
+func setDefaultNamespace(inputs []flux.Input, namespace string) {
 	for _, input := range inputs {
 		if namespace != "" && input.ID().Namespace == "" {
 			object.Set(input.Content, namespace, "metadata", "namespace")
 		}
 	}
-	return inputs, nil
 }
 
 func (a *app) readFluxArgument(ctx context.Context, name string, stdin io.Reader) ([]flux.Input, error) {
@@ -59,7 +63,7 @@ func (a *app) readFluxArgument(ctx context.Context, name string, stdin io.Reader
 	if strings.EqualFold(filepath.Ext(name), ".json") {
 		alias = "input.json"
 	}
-	return a.renderFlux(fstest.MapFS{alias: {Data: data}}, ".", strings.NewReplacer(alias, name))
+	return a.renderFlux(fstest.MapFS{alias: {Data: data}}, ".", renderdata.Settings{}, strings.NewReplacer(alias, name))
 }
 
 func (a *app) readFluxFolder(ctx context.Context, dir string) ([]flux.Input, error) {
@@ -71,7 +75,7 @@ func (a *app) readFluxFolder(ctx context.Context, dir string) ([]flux.Input, err
 	if err != nil {
 		return nil, err
 	}
-	inputs, err := a.renderFlux(files, tree.Folder, strings.NewReplacer())
+	inputs, err := a.renderFlux(files, tree.Folder, renderdata.Settings{}, strings.NewReplacer())
 	if err != nil {
 		return nil, fmt.Errorf("%s does not render; name one cluster's folder, "+
 			"or the files that hold Flux's objects:\n%w", dir, err)
@@ -81,8 +85,9 @@ func (a *app) readFluxFolder(ctx context.Context, dir string) ([]flux.Input, err
 
 // renderFlux renders a folder as a sync would, so that overlays apply to Flux's objects.
 // realNames turns a file's alias back into the name that the user gave.
-func (a *app) renderFlux(files fs.FS, dir string, realNames *strings.Replacer) ([]flux.Input, error) {
-	rendered, err := render.Options{Settings: renderdata.Settings{Encrypted: renderdata.Keep}}.Render(files, dir)
+func (a *app) renderFlux(files fs.FS, dir string, settings renderdata.Settings, realNames *strings.Replacer) ([]flux.Input, error) {
+	settings.Encrypted = renderdata.Keep
+	rendered, err := render.Options{Settings: settings}.Render(files, dir)
 	if err != nil {
 		return nil, errors.New(realNames.Replace(err.Error()))
 	}

@@ -19,6 +19,7 @@ const applyTimeout = 2 * time.Minute
 type installFlags struct {
 	options                install.Options
 	sync                   install.FirstSync
+	expand                 *expandFlag
 	platformDir            string
 	export, crdsOnly, wait bool
 	reset, noPolicy        bool
@@ -79,6 +80,7 @@ No image is published: build one with ` + "`make image`" + `, and push it to a r
 	flags.StringVar(&f.sync.Branch, "branch", "", "branch to follow (default the repository's own)")
 	flags.StringVar(&f.sync.SecretRef, "secret-ref", "",
 		"Secret in the controller's namespace with the repository's credentials")
+	f.expand = addExpandFlag(flags)
 	addPlainHTTPFlag(flags, &f.sync.Insecure)
 	return command
 }
@@ -95,7 +97,7 @@ func (f *installFlags) buildObjects(flags *pflag.FlagSet) (install.Objects, erro
 			return nil, fmt.Errorf("--%s has no use with --crds-only", name)
 		}
 	}
-	for _, name := range []string{"name", "path", "branch", "secret-ref", "allow-insecure-http"} {
+	for _, name := range []string{"name", "path", "branch", "secret-ref", "expand", "allow-insecure-http"} {
 		if flags.Changed(name) && !flags.Changed("url") {
 			return nil, fmt.Errorf("--%s describes the first Sync, and needs --url", name)
 		}
@@ -104,6 +106,7 @@ func (f *installFlags) buildObjects(flags *pflag.FlagSet) (install.Objects, erro
 		return install.CRDs()
 	}
 	if flags.Changed("url") {
+		f.sync.Expand = *f.expand
 		f.options.Sync = &f.sync
 	}
 	return install.Controller(f.options)

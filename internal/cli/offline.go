@@ -1,11 +1,16 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 
 	"github.com/spf13/pflag"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
@@ -31,6 +36,8 @@ type offlineFolder struct {
 	files, platform fs.FS
 	// inputs lacks what the Sync reads from its cluster.
 	inputs inputs.Gathered
+	sync   *v1alpha1.Sync
+	env    inputs.Environment
 }
 
 func (f *offlineFlags) open(ctx context.Context, dir string) (offlineFolder, error) {
@@ -38,8 +45,14 @@ func (f *offlineFlags) open(ctx context.Context, dir string) (offlineFolder, err
 	if err != nil {
 		return offlineFolder{}, err
 	}
-	var folder offlineFolder
-	env := f.renderEnv.environment(git.OriginOf(dir))
+	origin := git.OriginOf(dir)
+	env := f.renderEnv.environment(origin)
+	env.Identity = renderdata.Identity{
+		Sync:           object.Owner{Namespace: cmp.Or(sync.Namespace, defaultNamespace), Name: sync.Name},
+		ServiceAccount: sync.Spec.ServiceAccountName,
+	}
+	env.Follows = func(url, _ string) bool { return repourl.SameRepository(url, origin) }
+	folder := offlineFolder{sync: sync, env: env}
 	folder.inputs, err = inputs.Gather(ctx, sync.Spec.Rendering, inputs.NoStore{}, env)
 	if err != nil {
 		return offlineFolder{}, err

@@ -103,6 +103,7 @@ func describeRun(
 	ctx context.Context, home *kube.Client, options reconcile.Options, state record.State,
 ) (reconfigure.Run, error) {
 	rendering := v1alpha1.Rendering{TargetNamespace: options.Rendering.TargetNamespace, Helm: options.Rendering.Helm}
+	rendering.Expand, rendering.ExpandedFrom = options.Rendering.Expand, options.Rendering.ExpandedFrom
 	if last := state.LastSetup(); len(last.Variables) > 0 || last.Substitutes {
 		rendering.PostBuild = options.Rendering.PostBuild
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/limit"
@@ -88,6 +89,10 @@ Exit status: 0 done; 1 not healthy, or diff found changes; 2 any other error; 3 
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
 	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
+		// pflag quotes the value, and a mirror's URL may hold a password.
+		if invalid, found := errors.AsType[*pflag.InvalidValueError](err); found && invalid.GetFlag().Name == "mirror" {
+			err = fmt.Errorf("--mirror: %w", invalid.Unwrap())
+		}
 		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
 	})
 	flags := root.PersistentFlags()

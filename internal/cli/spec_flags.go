@@ -51,6 +51,9 @@ func newSpecFlags(flags *pflag.FlagSet) *specFlags {
 		sync.Spec.Helm.ValuesFiles = append(sync.Spec.Helm.ValuesFiles, *values...)
 	})
 
+	expand := addExpandFlag(flags)
+	s.addEdit("expand", func(sync *v1alpha1.Sync) { sync.Spec.Expand = *expand })
+
 	flags.BoolVar(&s.decrypt, "decrypt", false, "decrypt SOPS files, with your own keys")
 	s.addEdit("decrypt", func(sync *v1alpha1.Sync) {
 		if s.decrypt && sync.Spec.Decryption == nil {

@@ -56,7 +56,7 @@ func (find syncLookup) prerequisites(m milestone) (before []milestone) {
 		return nil
 	}
 	if m.stage == stageAccepted {
-		for _, key := range dependenciesOf(sync) {
+		for _, key := range find.dependenciesOf(sync) {
 			before = append(before, find.requiredMilestone(sync, key))
 		}
 		if find.followsParent(sync, sync.Status.LastAttemptedRevision) {

@@ -29,7 +29,7 @@ func (find syncLookup) blockingSteps(sync *v1alpha1.Sync, revision string) (step
 	lastSeen := find.whySpecIsPending(sync, revision)
 	addIfBlocked(status.ParentStep, parentAccepted, "give this one its spec of "+revision, lastSeen)
 
-	for _, key := range dependenciesOf(sync) {
+	for _, key := range find.dependenciesOf(sync) {
 		needed := find.requiredMilestone(sync, key)
 		waitsFor := "be healthy"
 		lastSeen := "it does not exist"

@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/wake"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
@@ -154,6 +155,7 @@ func (in *instance) loopOptions() (reconcile.Options, error) {
 func (in *instance) renderEnvironment() inputs.Environment {
 	isPlatformSync := in.key.Namespace == in.r.Namespace
 	env := inputs.Environment{Charts: in.r.Charts, OwnKeys: isPlatformSync}
+	env.Identity = renderdata.Identity{KeepsAccount: isPlatformSync, ShardLabels: in.task.shardLabels}
 	if in.r.allowsRemotes(in.key.Namespace) {
 		env.Remotes = new(in.r.Remotes)
 		// A tenant may use inherited credentials only for one folder of one repository.
@@ -278,7 +280,7 @@ func (in *instance) BlockingSteps(revision string) []status.Step {
 	if sync == nil || sync.UID != in.task.uid || sync.Generation != in.task.generation {
 		return []status.Step{status.Wait(status.SpecStep.ID(), "a restart", "the Sync has changed")}
 	}
-	in.fetchIfUnseen(find.otherRevisions(sync, revision, dependenciesOf(sync)))
+	in.fetchIfUnseen(find.otherRevisions(sync, revision, find.dependenciesOf(sync)))
 	return find.blockingSteps(sync, revision)
 }
 

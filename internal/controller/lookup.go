@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/expand/flux"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/source"
@@ -51,12 +52,36 @@ func isSuspended(sync *v1alpha1.Sync) bool {
 	return isCurrent && conditions.GetReason(sync, meta.ReadyCondition) == v1alpha1.ReasonSuspended
 }
 
-func dependenciesOf(sync *v1alpha1.Sync) []object.Owner {
+func (find syncLookup) dependenciesOf(sync *v1alpha1.Sync) []object.Owner {
 	keys := make([]object.Owner, len(sync.Spec.DependsOn))
 	for i, dependency := range sync.Spec.DependsOn {
 		keys[i] = object.Owner{Namespace: cmp.Or(dependency.Namespace, sync.Namespace), Name: dependency.Name}
+		if sync.Spec.ExpandedFrom != nil {
+			keys[i] = find.syncOfKustomization(sync, keys[i])
+		}
 	}
 	return keys
+}
+
+// syncOfKustomization finds the Sync for a Kustomization that an expanded Sync depends on. It is in the namespace of
+// one of their common ancestors, or else, if it names a ServiceAccount, in its own.
+func (find syncLookup) syncOfKustomization(dependent *v1alpha1.Sync, kustomization object.Owner) object.Owner {
+	var namespaces []string
+	seen := map[object.Owner]bool{}
+	for sync := dependent; sync != nil && !seen[ownerOf(sync)]; sync = find(parentOf(sync)) {
+		seen[ownerOf(sync)] = true
+		namespaces = append(namespaces, sync.Namespace)
+	}
+	slices.Reverse(namespaces) // the root's is the one that the fewest people can write to
+	for _, namespace := range slices.Compact(namespaces) {
+		if key := flux.ChildIn(namespace, kustomization); find(key) != nil {
+			return key
+		}
+	}
+	if find(kustomization) != nil {
+		return kustomization
+	}
+	return flux.ChildIn(namespaces[0], kustomization)
 }
 
 // lineage lists a Sync and its ancestors, up to the first that has a source of its own.
@@ -66,15 +91,15 @@ func (find syncLookup) lineage(sync *v1alpha1.Sync) ([]*v1alpha1.Sync, error) {
 		key := parentOf(sync)
 		if key.Name == "" {
 			return nil, errors.New(
-				"spec.git is missing, and no other Sync applies this one, from which it could inherit")
+				"spec.git is missing, as is spec.oci, and no other Sync applies this one, from which it could inherit")
 		}
 		if slices.ContainsFunc(lineage, func(known *v1alpha1.Sync) bool { return ownerOf(known) == key }) {
-			return nil, errors.New("spec.git is missing here and in each Sync that applies this one")
+			return nil, errors.New("spec.git is missing, as is spec.oci, here and in each Sync that applies this one")
 		}
 		sync = find(key)
 		if sync == nil {
 			return nil, fmt.Errorf(
-				"spec.git is missing, and the sync %s, from which it would be inherited, has no Sync object", key)
+				"spec.git is missing, as is spec.oci, and the sync %s, from which it would be inherited, has no Sync object", key)
 		}
 		lineage = append(lineage, sync)
 	}

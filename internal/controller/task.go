@@ -29,6 +29,8 @@ type task struct {
 	options spec.Options
 	// inherited says that the source comes from an ancestor.
 	inherited bool
+	// shardLabels is set only if the Sync expands something.
+	shardLabels map[string]string
 }
 
 // withoutSource returns the task of a loop that goes on repairing drift while its source is unusable.
@@ -87,7 +89,13 @@ func (r *reconciler) resolveTask(
 		return inputs.DataOf(content), nil
 	}
 
-	t = task{uid: sync.UID, generation: sync.Generation, job: jobOf(sync)}
+	t = task{uid: sync.UID, generation: sync.Generation, job: jobOf(sync), shardLabels: r.shardLabelsOf(sync)}
+	if err := r.checkForeignSecrets(sync); err != nil && t.job == jobEnforce {
+		return t, nil, err
+	} else if err != nil {
+		sync = sync.DeepCopy()
+		sync.Spec.ExpandedFrom = nil // it can still be deleted, with its own namespace's Secrets
+	}
 	if t.job == jobEnforce {
 		t.options, lineage, err = r.resolveToEnforce(sync, readSecret)
 		t.inherited = len(lineage) > 1
@@ -112,6 +120,9 @@ func (r *reconciler) resolveToEnforce(
 	caller := spec.Caller{ReadSecret: readSecret}
 	lineage, lineageErr := syncLookup(r.cachedSync).lineage(sync)
 	if lineageErr == nil {
+		lineageErr = r.checkForeignSecrets(lineage[len(lineage)-1])
+	}
+	if lineageErr == nil {
 		caller.Ancestor = lineage[len(lineage)-1]
 	}
 	options, err := spec.Resolve(sync, caller)
@@ -133,6 +144,43 @@ func resolveToDelete(sync *v1alpha1.Sync, job job, readSecret spec.SecretReader)
 	}
 	sync.Spec.KubeConfig = nil // without its cluster a Sync can still be orphaned
 	return spec.Resolve(sync, caller)
+}
+
+// shardLabelsOf returns the labels that keep a Sync's expanded children in its shard.
+func (o Options) shardLabelsOf(sync *v1alpha1.Sync) map[string]string {
+	requirements, _ := o.Shard.Requirements()
+	if len(sync.Spec.Expand) == 0 || len(requirements) == 0 {
+		return nil
+	}
+	chosen := map[string]string{}
+	for _, requirement := range requirements {
+		if value, isSet := sync.Labels[requirement.Key()]; isSet {
+			chosen[requirement.Key()] = value
+		}
+	}
+	return chosen
+}
+
+// checkForeignSecrets refuses a tenant's Sync whose expandedFrom would have the controller read another namespace's
+// Secrets for it. Its variables need no check, since it reads those with its own rights.
+func (o Options) checkForeignSecrets(sync *v1alpha1.Sync) error {
+	spec := sync.Spec
+	namesKeys := spec.KubeConfig != nil || len(spec.ChartRepositories) > 0 || (spec.Decryption != nil && spec.Decryption.SecretRef != nil)
+	gitNamesSecret := spec.Git != nil && (spec.Git.SecretRef != nil || spec.Git.Verify != nil)
+	sourceNamesSecret := gitNamesSecret || (spec.OCI != nil && spec.OCI.SecretRef != nil)
+	var foreign string
+	switch {
+	case sync.Namespace == o.Namespace:
+		return nil
+	case namesKeys && sync.ReferenceNamespace() != sync.Namespace:
+		foreign = sync.ReferenceNamespace()
+	case sourceNamesSecret && sync.SourceNamespace() != sync.Namespace:
+		foreign = sync.SourceNamespace()
+	default:
+		return nil
+	}
+	return fmt.Errorf("it would read a Secret of the namespace %s, which only a Sync in %s may; "+
+		"move the Secret, with the source that names it, to %s", foreign, o.Namespace, sync.Namespace)
 }
 
 // allowsRemotes reports whether a namespace's repositories may have the controller fetch the URLs that they name.

@@ -11,6 +11,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
+	"github.com/gitops-ops/gitops-ops/internal/record"
 )
 
 // CheckGroups tries the checks and gates of a folder's groups on the live pods.
@@ -27,7 +28,11 @@ func CheckGroups(
 	if err := cluster.Target.Discover(ctx); err != nil {
 		return nil, nil, err
 	}
-	head, _, err := r.readLive(ctx, revision.Files, cluster)
+	state, err := record.NewStore(cluster.Home, cluster.Sync).Load(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	head, _, err := r.readLive(ctx, revision.Files, cluster, state)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -49,6 +49,9 @@ func (d *dryRunner) runAll(
 	var requests errgroup.Group
 	requests.SetLimit(kube.Concurrency)
 	for _, decision := range head.Decisions {
+		if decision.IsKept {
+			continue
+		}
 		requests.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 			defer cancel()

@@ -28,6 +28,7 @@ func (r *repository) pairSyncs(ctx context.Context, path string, base, head sour
 	for _, key := range slices.Concat(after.order, removed) {
 		p := newSyncPair(key, path, before, after)
 		p.followsSyncs = r.Recursive
+		r.expandReleases(ctx, p, base.Commit())
 		p.findEnforced = func() (*side, string) { return r.lastThatPassed(ctx, base.Commit(), p.base.target) }
 		p.resolveLifecycle(family, isInHead(key))
 		p.warnOfUnknownRemoval()
@@ -82,6 +83,9 @@ func (p *syncPair) resolveLifecycle(earlier []*syncPair, isInHead bool) {
 	case isInHead || parent.NotCompared || parent.head.err != nil:
 		p.NotCompared = true
 		p.isUnfollowed = true
+	case parent.head.stillHas(p.base):
+		p.NotCompared = true
+		p.note("its Kustomization is not expanded at the head, so its Sync and its objects stay as they are")
 	case p.base.sync.Spec.DeletionPolicy == v1alpha1.Delete:
 		p.deletesObjects = true
 		p.head.target = p.base.target

@@ -7,7 +7,6 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
-	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
 
 // maxCommitsBack limits the search through history for the commit that a sync enforces.
@@ -79,9 +78,10 @@ func (r *repository) readAt(ctx context.Context, commit string, t target) *side 
 	if err != nil {
 		return nil
 	}
-	s := r.read(ctx, revision.Files, t, inputs.NoStore{})
+	s := r.read(ctx, revision.Files, t, nil, nil)
 	if s.err != nil {
 		return nil
 	}
+	s.readAgain = nil
 	return s
 }

@@ -7,6 +7,9 @@ import (
 	"io/fs"
 	"maps"
 	"slices"
+	"time"
+
+	"k8s.io/utils/clock"
 
 	"github.com/gitops-ops/gitops-ops/internal/apply"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
@@ -15,6 +18,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
+	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
@@ -47,7 +51,7 @@ func Live(ctx context.Context, options Options, cluster Cluster) (review.Report,
 	if err != nil {
 		return review.Report{}, err
 	}
-	rendered, gathered, err := r.readLive(ctx, head.Files, cluster)
+	rendered, gathered, err := r.readLive(ctx, head.Files, cluster, state)
 	if err != nil {
 		return review.Report{}, err
 	}
@@ -73,11 +77,17 @@ func Live(ctx context.Context, options Options, cluster Cluster) (review.Report,
 
 // readLive renders the folder with the inputs that a sync would read from the cluster.
 // The caller must have discovered the cluster's kinds.
-func (r *repository) readLive(ctx context.Context, files fs.FS, cluster Cluster) (*side, inputs.Gathered, error) {
+func (r *repository) readLive(ctx context.Context, files fs.FS, cluster Cluster, state record.State) (*side, inputs.Gathered, error) {
 	t := target{r.Paths[0], *r.Sync}
-	store := &inputs.ClusterStore{Namespace: cluster.Sync.Namespace, Home: cluster.Home, Own: cluster.Target}
+	store := &inputs.ClusterStore{Namespace: cluster.Sync.Namespace, Home: cluster.Home, Own: cluster.Target, Target: cluster.Target}
 	t.sync.Namespace, t.sync.Name = cluster.Sync.Namespace, cluster.Sync.Name
 	r.RenderEnv.Capabilities = inputs.CapabilitiesOf(cluster.Target)
+	r.RenderEnv.Cluster = inputs.NewCluster(cluster.Target, state)
+	r.RenderEnv.Identity = r.identityOf(t)
+	if last := state.Settings.Expansion; last != nil {
+		r.RenderEnv.Identity = last.Identity // it has what only the controller knows
+	}
+	r.RenderEnv.Others = listOthers(cluster, state)
 	if cluster.IsRemote {
 		store.Own = cluster.Home
 	}
@@ -89,6 +99,21 @@ func (r *repository) readLive(ctx context.Context, files fs.FS, cluster Cluster)
 		gathered = gathered.WithoutKeys()
 	}
 	return r.readWith(ctx, files, t, gathered, cluster.Target.Catalog().Namespaced), gathered, nil
+}
+
+// listOthers returns what the other syncs in a sync's namespace have expanded.
+func listOthers(cluster Cluster, state record.State) func(context.Context, bool) ([]inputs.OtherSync, error) {
+	shared, began := neighbors.NewShared(), time.Now()
+	ours := neighbors.Ours{
+		Sync:          cluster.Sync,
+		Cluster:       state.Cluster,
+		Home:          cluster.Home,
+		Clock:         clock.RealClock{},
+		MayBlockPrune: func(other object.Owner) bool { return other.Namespace == cluster.Sync.Namespace },
+	}
+	return func(ctx context.Context, _ bool) ([]inputs.OtherSync, error) {
+		return shared.OtherSyncs(ctx, ours, state.Record.Accepted.Origin, began)
+	}
 }
 
 // compareLive fills in the report of a head that renders. What the sync has applied serves as the base.
@@ -208,7 +233,7 @@ func appliedResult(
 		if !isRendered && object.OwnerOf(live[id].Content) != owner {
 			continue
 		}
-		isUnchanged := isRendered && plan.Digest(state.Key, current) == entry.Applied.Digest
+		isUnchanged := isRendered && (current.IsKept || plan.Digest(state.Key, current) == entry.Applied.Digest)
 		isUnknown := isRendered && !isUnchanged && awaitsDecryption(current.Object.Content)
 		decision := entry.Decision
 		if isUnchanged || isUnknown {

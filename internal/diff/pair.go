@@ -137,6 +137,8 @@ func (p *syncPair) simulateAndReport(model *simulate.Sync, comparison review.Com
 	p.Fill(comparison)
 	p.Wrappers = p.listWrappers()
 	p.noteSyncChanges()
+	p.reportWaits()
+	p.reportUnknownValues()
 	if len(p.head.resolved.Unknown) > 0 && p.Differs() {
 		variables := strings.Join(p.head.resolved.Unknown, ", ")
 		p.Unknown = append(p.Unknown, "the variables "+variables+", which are shown as they are written")

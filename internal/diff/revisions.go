@@ -33,6 +33,10 @@ type Options struct {
 	// RenderEnv says what a render may use.
 	RenderEnv inputs.Environment
 	Recursive bool
+	// Namespace is that of a folder's own Sync, if Sync names none. Expanded Kustomizations become Syncs there.
+	Namespace string
+	// Decrypts lets Render use the keys of a Sync that has `decryption`.
+	Decrypts bool
 	// Platform is the platform's policy, or nil. PlatformPath is that policy's folder, if the repository holds it.
 	Platform     fs.FS
 	PlatformPath string
@@ -71,7 +75,10 @@ func (r *repository) close() {
 
 // knownURLs returns the URLs of the clone's remotes, and the URL in the given Sync.
 func (r *repository) knownURLs() []string {
-	urls := r.checkout.Remotes()
+	var urls []string
+	if r.checkout != nil {
+		urls = r.checkout.Remotes()
+	}
 	if r.Sync.Spec.Git != nil {
 		urls = append(urls, r.Sync.Spec.Git.URL)
 	}

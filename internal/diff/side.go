@@ -1,6 +1,7 @@
 package diff
 
 import (
+	"cmp"
 	"context"
 	"io/fs"
 	"path"
@@ -11,6 +12,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/policy"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
@@ -40,6 +42,11 @@ type side struct {
 	filesRead map[string]bool
 	// baseRenderErr is set for a base that does not render, if no earlier commit could replace it.
 	baseRenderErr error
+	// readAgain renders the side once more, without the charts of the HelmReleases that skips names. It is nil for a
+	// side that has all its charts already.
+	readAgain func(skips func(object.ID) bool) *side
+	// changedWrappers marks the wrappers that differ from the other side's.
+	changedWrappers map[object.ID]bool
 	// Judgement is first made without any earlier revision. A head is later judged again, against its base.
 	revision.Judgement
 }
@@ -58,13 +65,43 @@ func (t target) withoutMissingValuesFiles(files fs.FS) target {
 // wasRead reports whether the sync's folder was rendered, with or without success.
 func (s *side) wasRead() bool { return s.policy != nil || s.err != nil }
 
-// read renders a target without decrypting. The store supplies the inputs that the Sync would read from its cluster.
-func (r *repository) read(ctx context.Context, files fs.FS, t target, store inputs.Store) *side {
-	gathered, err := inputs.Gather(ctx, t.sync.Spec.Rendering, store, r.RenderEnv)
+// read renders a target without decrypting. The tree, which may be nil, supplies what the Sync would read from its
+// cluster. skips, which may be nil too, names the HelmReleases whose charts are not rendered.
+func (r *repository) read(ctx context.Context, files fs.FS, t target, tree *syncTree, skips func(object.ID) bool) *side {
+	env := r.RenderEnv
+	env.Identity, env.Follows, env.SkipsRelease = r.identityOf(t), r.follows, skips
+	var store inputs.Store = inputs.NoStore{}
+	if tree != nil {
+		store = renderedStore{tree, t.sync.Namespace}
+	}
+	if tree != nil && r.Recursive {
+		env.Others = tree.listSources
+	}
+	gathered, err := inputs.Gather(ctx, t.sync.Spec.Rendering, store, env)
 	if err != nil {
 		return &side{target: t, err: err}
 	}
-	return r.readWith(ctx, files, t, gathered.WithoutKeys(), nil)
+	if !r.Decrypts || t.sync.Spec.Decryption == nil {
+		gathered = gathered.WithoutKeys()
+	}
+	s := r.readWith(ctx, files, t, gathered, nil)
+	s.readAgain = func(skips func(object.ID) bool) *side { return r.read(ctx, files, t, tree, skips) }
+	return s
+}
+
+func (r *repository) identityOf(t target) renderdata.Identity {
+	return renderdata.Identity{
+		Sync:           object.Owner{Namespace: cmp.Or(t.sync.Namespace, r.Namespace), Name: t.sync.Name},
+		ServiceAccount: t.sync.Spec.ServiceAccountName,
+		IsRemote:       t.sync.Spec.KubeConfig != nil,
+	}
+}
+
+// follows reports whether a branch of a repository is the one that the change is merged into.
+func (r *repository) follows(url, branch string) bool {
+	return r.whyNotFollowed(v1alpha1.Sync{Spec: v1alpha1.SyncSpec{
+		Git: &v1alpha1.Git{URL: url, Ref: &v1alpha1.GitRef{Branch: branch}},
+	}}) == ""
 }
 
 // readWith renders a target with inputs that have already been gathered.
@@ -114,6 +151,10 @@ func steadyPast(base *side) *release.Past {
 			objects[o.ID()] = o
 		}
 		past.Releases = base.Releases
+		past.Expanded = func(wrappers map[object.ID]bool) []policydata.Decision {
+			isOfOther := func(decision policydata.Decision) bool { return !wrappers[decision.Wrapper] }
+			return slices.DeleteFunc(slices.Clone(base.Result.Decisions), isOfOther)
+		}
 		past.Object = func(id object.ID) object.Object { return objects[id] }
 		past.Exists = func(id object.ID) bool { return objects[id].Content != nil }
 	}
@@ -152,6 +193,7 @@ func (s *side) toSimulate() simulate.Revision {
 		EmptyFiles: s.resolved.EmptyFiles,
 		Skipped:    s.Skipped,
 		Releases:   s.Releases,
+		IsPartial:  len(s.Waits) > 0,
 	}
 	if s.policy != nil {
 		simulated.Bind = func(bindings []policydata.Binding) []policydata.Calls {

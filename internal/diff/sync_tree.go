@@ -30,17 +30,33 @@ type syncTree struct {
 	notes map[object.Owner]string
 	// invalidSyncs are the errors of the Sync objects that do not decode.
 	invalidSyncs []review.Finding
+	// earlierSources are those that an earlier walk of the same revision has found.
+	earlierSources []object.Object
 }
 
 // readTree reads a folder and, with Recursive, the Syncs that it leads to.
 // base is the base revision's tree when the head is read, and nil when the base itself is read.
+// It renders no HelmRelease's chart, unless that is in the repository.
 func (r *repository) readTree(ctx context.Context, path string, revision source.Revision, base *syncTree) *syncTree {
+	tree := r.walkTree(ctx, path, revision, base, nil)
+	// A Kustomization's source may be in a folder that comes after it.
+	for known := 0; tree.lacksChildren() && len(tree.sources()) > known; {
+		known = len(tree.sources())
+		tree = r.walkTree(ctx, path, revision, base, tree.sources())
+	}
+	return tree
+}
+
+func (r *repository) walkTree(
+	ctx context.Context, path string, revision source.Revision, base *syncTree, knownSources []object.Object,
+) *syncTree {
 	tree := &syncTree{
-		targets: map[object.Owner]target{{}: {path, *r.Sync}},
-		sides:   map[object.Owner]*side{},
-		order:   []object.Owner{{}},
-		parents: map[object.Owner]object.Owner{},
-		notes:   map[object.Owner]string{},
+		earlierSources: knownSources,
+		targets:        map[object.Owner]target{{}: {path, *r.Sync}},
+		sides:          map[object.Owner]*side{},
+		order:          []object.Owner{{}},
+		parents:        map[object.Owner]object.Owner{},
+		notes:          map[object.Owner]string{},
 	}
 	// tree.order grows as child Syncs are found.
 	for i := 0; i < len(tree.order) && ctx.Err() == nil; i++ {
@@ -57,10 +73,10 @@ func (r *repository) readTree(ctx context.Context, path string, revision source.
 		if i == 0 && base == nil {
 			t = t.withoutMissingValuesFiles(revision.Files)
 		}
-		s := r.read(ctx, revision.Files, t, renderedStore{tree, t.sync.Namespace})
+		s := r.read(ctx, revision.Files, t, tree, skipAll)
 		if base != nil {
 			s.sharePolicy(base.sides[key])
-		} else if s.err != nil {
+		} else if s.err != nil && r.git != nil {
 			s, tree.notes[key] = r.lastThatRenders(ctx, revision.Commit(), s)
 		}
 		tree.sides[key] = s
@@ -81,11 +97,11 @@ func (r *repository) addChildren(ctx context.Context, files fs.FS, tree *syncTre
 		if tree.isInvalid(key.SyncID()) {
 			whyNot = "it is not followed: its Sync is not valid"
 		}
-		if child.path == s.path && whyNot == "" {
+		if child.path == s.path && whyNot == "" && sync.Spec.ExpandedFrom == nil {
 			// The folder renders its own Sync, whose settings then apply to the folder.
 			s.sync = sync
 			if !reflect.DeepEqual(sync.Spec.Rendering, rendering) && !r.HasManifest {
-				*s = *r.read(ctx, files, s.target, renderedStore{tree, sync.Namespace})
+				*s = *r.read(ctx, files, s.target, tree, skipAll)
 				s.judgeAsAdopted()
 			}
 			continue
@@ -140,7 +156,10 @@ func (r *repository) whyNotFollowed(sync v1alpha1.Sync) string {
 		return "it is not followed: it reads " + repourl.CleanURL(sourceURL) + ", which is no remote of this clone"
 	}
 	ref := spec.GitRef(sync.Spec.Git)
-	baseBranch := r.checkout.Branch(r.Base)
+	var baseBranch string
+	if r.Base != "" {
+		baseBranch = r.checkout.Branch(r.Base)
+	}
 	isOtherBranch := ref.Branch != "" && baseBranch != "" && ref.Branch != baseBranch
 	if !ref.FollowsBranch() || isOtherBranch {
 		return "it is not followed: it reads " + ref.String()
@@ -155,10 +174,10 @@ type renderedStore struct {
 }
 
 func (s renderedStore) Read(_ context.Context, ref inputs.Ref) (map[string][]byte, error) {
-	wanted := object.ID{Kind: ref.Kind, Namespace: s.namespace, Name: ref.Name}
+	wanted := object.ID{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, s.namespace), Name: ref.Name}
 	for _, key := range s.tree.order {
 		for _, o := range cmp.Or(s.tree.sides[key], &side{}).Objects {
-			if ref.Variables && o.ID() == wanted {
+			if (ref.Variables || ref.OfRelease) && o.ID() == wanted {
 				return inputs.DataOf(o.Content), nil
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/handling"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
@@ -38,7 +39,7 @@ func (p *pass) observeOutside(edge policydata.Edge) plan.ExternalObject {
 }
 
 func (p *pass) judgeOutside(live map[string]any) plan.ExternalObject {
-	var subject plan.Subject
+	subject := plan.Subject{Health: handling.HealthOf(object.Object{Content: live}.ID(), p.watchList.HealthExpressions)}
 	for _, rule := range p.watchList.OutsideHealth {
 		if subject.Health == nil && rule.Match.Matches(live) {
 			subject.Health = &rule.Health

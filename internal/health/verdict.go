@@ -6,6 +6,8 @@ import (
 	"maps"
 	"strings"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/handling"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/pods"
@@ -42,6 +44,9 @@ func Judge(live map[string]any, rule *policydata.Health) plan.Verdict {
 	if isTerminating(live) {
 		return progressing("it is being deleted")
 	}
+	if rule != nil && rule.Expressions != nil {
+		return judgeByExpressions(live, *rule.Expressions)
+	}
 	current := withoutStaleConditions(live, generation)
 	if rule != nil && rule.Failed != nil && rule.Failed.Matches(current) {
 		reasons := explainConditions(current, "")
@@ -57,6 +62,19 @@ func Judge(live map[string]any, rule *policydata.Health) plan.Verdict {
 		return judge(live)
 	}
 	return judgeByConvention(live, generation)
+}
+
+func judgeByExpressions(live map[string]any, expressions v1alpha1.HealthExpressions) plan.Verdict {
+	outcome, err := handling.Evaluate(expressions, live)
+	switch {
+	case err != nil:
+		return progressing("%s", err)
+	case outcome == handling.Failed:
+		return failing("`failed` of its healthCheckExprs is true")
+	case outcome == handling.Current:
+		return plan.Verdict{Health: plan.Healthy}
+	}
+	return progressing("its healthCheckExprs say that it is not current")
 }
 
 // judgeByRule judges an object by its rule's `ready` pattern.

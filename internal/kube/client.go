@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -47,6 +48,8 @@ type connection struct {
 	discoveries sharedRead[*Catalog]
 	versions    sharedRead[*version.Info]
 	names       nameListings
+	// accounts maps the object.Owner of each impersonated ServiceAccount to its *connection.
+	accounts sync.Map
 }
 
 func (c *connection) isShared() bool { return c.watches != nil }

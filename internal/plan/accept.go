@@ -33,26 +33,45 @@ func (r Record) Accept(revision Accepted, result policydata.Result, key object.K
 	maps.DeleteFunc(next.Trust, func(name string, _ trust.DomainRecord) bool {
 		return !slices.ContainsFunc(result.Settings.Trust, func(dom policydata.Domain) bool { return dom.Name == name })
 	})
-	if !slices.ContainsFunc(result.Decisions, waitsForOutside) {
+	if !slices.ContainsFunc(result.Decisions, waitsForOutside) && len(result.Settings.HealthChecks) == 0 {
 		next.Accepted.Settings.OutsideHealth = nil // it would be most of a small sync's record
 	}
 	for _, decision := range result.Decisions {
 		id := decision.Object.ID()
 		old := r.Entries[id]
-		digest := old.digestFor(key, decision)
-		if id.IsSecret() {
-			decision.Object = key.Seal(decision.Object)
-			decision.Ignore = stringDataAsData(decision.Ignore)
-		}
-		next.Entries[id] = renewEntry(old, rememberPasswords(old, decision), digest)
-		for _, edge := range decision.After {
-			if version, seen := r.Outside[edge.Target]; seen {
-				next.Outside[edge.Target] = version
-			}
+		next.Entries[id] = nextEntry(old, decision, key)
+		next.keepOutside(r, decision.After)
+	}
+	next.keepOutside(r, result.Settings.HealthChecks)
+	next.addDeparted(r, result)
+	next.noteLeftReleases(r, key)
+	return next
+}
+
+// nextEntry returns an object's entry under a decision. old is nil for a new object.
+func nextEntry(old *Entry, decision policydata.Decision, key object.Key) *Entry {
+	if decision.IsKept && old != nil {
+		kept := *old
+		// The record's own form of a Secret is sealed.
+		decision.Object, decision.Ignore, decision.IsKept = old.Decision.Object, old.Decision.Ignore, false
+		kept.Decision = decision
+		return &kept
+	}
+	digest := old.digestFor(key, decision)
+	if decision.Object.ID().IsSecret() {
+		decision.Object = key.Seal(decision.Object)
+		decision.Ignore = stringDataAsData(decision.Ignore)
+	}
+	return renewEntry(old, rememberPasswords(old, decision), digest)
+}
+
+// keepOutside carries over what the previous record has seen of the edges' targets.
+func (r *Record) keepOutside(previous Record, edges []policydata.Edge) {
+	for _, edge := range edges {
+		if version, seen := previous.Outside[edge.Target]; seen {
+			r.Outside[edge.Target] = version
 		}
 	}
-	next.addDeparted(r, result)
-	return next
 }
 
 func waitsForOutside(decision policydata.Decision) bool {
@@ -119,5 +138,5 @@ func sameHealth(a, b *policydata.Health) bool {
 		return a == b
 	}
 	var key object.Key
-	return key.Digest(a.Ready, a.Failed) == key.Digest(b.Ready, b.Failed)
+	return key.Digest(a.Ready, a.Failed, a.Expressions) == key.Digest(b.Ready, b.Failed, b.Expressions)
 }

@@ -10,8 +10,8 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 )
 
-// minMassDeparture is the fewest departed objects that count as an accident, if they are also most of the sync's.
-const minMassDeparture = 10
+// MinMassDeparture is the fewest departed objects that count as an accident, if they are also most of the sync's.
+const MinMassDeparture = 10
 
 // PruneContext is what a revision shows about why objects have left it.
 type PruneContext struct {
@@ -43,7 +43,9 @@ func (r Record) GuardPrunes(previous Record, revision PruneContext) Record {
 			continue
 		}
 		entry := *old
-		entry.Skipped = slices.Contains(revision.Skipped, id)
+		wrapper := r.Entries[entry.Decision.Wrapper]
+		isHandedBack := wrapper != nil && !wrapper.Departed
+		entry.Skipped = isHandedBack || slices.Contains(revision.Skipped, id)
 		if entry.Accident != (Accident{}) {
 			entry.Hold, entry.Accident = "", Accident{}
 		}
@@ -152,7 +154,7 @@ func (r Record) massHoldReason(previous Record, lost map[object.ID]*Entry, stems
 			going++
 		}
 	}
-	if going < minMassDeparture || 2*going <= all {
+	if going < MinMassDeparture || 2*going <= all {
 		return ""
 	}
 	return fmt.Sprintf("%d of the sync's %d objects have left the source", going, all)
@@ -181,7 +183,7 @@ func (r Record) renderedStems() map[object.ID]bool {
 
 // isRoutineDeparture reports whether an object is expected to leave: a hook's run, or one whose name has a new hash.
 func isRoutineDeparture(id object.ID, entry *Entry, stems map[object.ID]bool) bool {
-	return release.IsRun(entry.Decision.Object) || stems[kinds.WithoutHashSuffix(id)]
+	return release.IsRun(entry.Decision.Object) || entry.isDeleteHook() || stems[kinds.WithoutHashSuffix(id)]
 }
 
 // isKept reports whether the record already shows that a departed object will be left in the cluster.

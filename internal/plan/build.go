@@ -19,9 +19,10 @@ type Plan struct {
 	// sorted holds the nodes of objects, in the order of their ids.
 	sorted []*node
 	// departed holds only the prunes.
-	departed  []*node
-	domains   []*domain
-	watchList WatchList
+	departed   []*node
+	domains    []*domain
+	uninstalls []*uninstall
+	watchList  WatchList
 }
 
 // PruneAllStep is the step that holds back the prunes that look like an accident, such as those of an empty render.
@@ -63,10 +64,11 @@ func (p *Plan) Successor(record Record) (*Plan, error) {
 	orderReplacements(prunes)
 
 	next := &Plan{
-		nodes:    sortTopologically(slices.Concat(early, groups, applies.nodes, late)),
-		groups:   groups,
-		sorted:   sorted,
-		departed: prunes.nodes,
+		nodes:      sortTopologically(slices.Concat(early, groups, applies.nodes, late)),
+		groups:     groups,
+		sorted:     sorted,
+		departed:   prunes.nodes,
+		uninstalls: findUninstalls(prunes.nodes),
 	}
 	next.startWatchList(record)
 	next.watchGroupPods()
@@ -77,9 +79,11 @@ func (p *Plan) Successor(record Record) (*Plan, error) {
 // startWatchList makes the watch list, with the sync's own objects in it.
 func (p *Plan) startWatchList(record Record) {
 	p.watchList = WatchList{
-		Objects:       make(map[object.ID]Subject, len(p.sorted)),
-		Scopes:        map[Scope]bool{},
-		OutsideHealth: record.Accepted.Settings.OutsideHealth,
+		Objects:           make(map[object.ID]Subject, len(p.sorted)),
+		Scopes:            map[Scope]bool{},
+		OutsideHealth:     record.Accepted.Settings.OutsideHealth,
+		Outside:           slices.Clone(record.Accepted.Settings.HealthChecks),
+		HealthExpressions: record.Accepted.Settings.HealthExpressions,
 	}
 	for i, n := range p.sorted {
 		p.watchObject(n)
@@ -114,7 +118,7 @@ func (p *Plan) Needs(id object.ID) map[object.ID]bool {
 }
 
 func (p *Plan) watchObject(n *node) {
-	if n.entry.Departed {
+	if n.entry.Departed && !n.entry.isDeleteHook() {
 		p.watchList.Objects[n.id] = Subject{Scope: n.scope}
 		return
 	}
@@ -144,7 +148,11 @@ func (g *graph) addExplicitEdges() object.Problems {
 				if to == nil || each.Outside {
 					continue
 				}
-				cycle := g.connect(n, edge{to: to, until: until, rule: &each.Rule})
+				needed := edge{to: to, until: until, rule: &each.Rule}
+				if each.AppliedIsEnough {
+					needed.until = applied
+				}
+				cycle := g.connect(n, needed)
 				if cycle != nil {
 					message := describeCycle(field, n, cycle)
 					cycles = append(cycles, object.Problem{Position: each.Rule.Position, Message: message})

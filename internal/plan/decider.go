@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan/rollout"
@@ -32,6 +33,8 @@ type decider struct {
 	// heldPrunes counts the prunes that wait for PruneAllStep, and holdReasons say why.
 	heldPrunes  int
 	holdReasons []string
+	// unready marks the wrappers that have not been healthy.
+	unready map[object.ID]bool
 	// offered marks the objects that have an action.
 	offered map[object.ID]bool
 	// reserved holds the actions that wait for a group's move.
@@ -62,6 +65,7 @@ func newDecider(p *Plan, facts SyncFacts) *decider {
 			mayHalt:       facts.Record.Accepted.Settings.HaltOnError,
 		},
 		assumed:      map[schema.GroupKind]*node{},
+		unready:      map[object.ID]bool{},
 		offered:      map[object.ID]bool{},
 		reserved:     map[object.ID]Action{},
 		groupStates:  map[*node]*groupState{},
@@ -71,7 +75,7 @@ func newDecider(p *Plan, facts SyncFacts) *decider {
 
 // reportNode lists a node's step, if it is unfinished.
 func (d *decider) reportNode(n *node, progress *stepProgress) {
-	skipsWait := progress.awaitsHealth && d.SkipHealth
+	skipsWait := progress.awaitsHealth && d.skipsHealthOf(n)
 	if progress.isDone() || skipsWait {
 		return
 	}
@@ -112,7 +116,7 @@ func (d *decider) requireView(n *node, progress *stepProgress) bool {
 		progress.fail(view.Detail, true)
 	case ViewUnserved, ViewBroken:
 		apiVersion := object.String(n.object().Content, "apiVersion")
-		progress.wait("the API server to serve "+n.id.Kind+" ("+apiVersion+")", view.Detail)
+		progress.wait("the API server to serve "+n.id.Kind+" ("+apiVersion+")", view.Detail+kinds.ExpandHint(n.id))
 	}
 	return false
 }

@@ -10,7 +10,7 @@ import (
 func (r *Record) addDeparted(previous Record, result policydata.Result) {
 	hold := ""
 	switch {
-	case len(result.Decisions) == 0:
+	case len(result.Decisions)+len(r.Accepted.Waits) == 0:
 		hold = "the source rendered no objects"
 	case previous.Accepted.Origin != r.Accepted.Origin:
 		hold = "the source changed from " + previous.Accepted.Origin.String()

@@ -50,7 +50,7 @@ func (d *decider) detectLaterRevision() {
 
 // isLeftAlone reports whether the manifest or the live object has the annotation that forbids any write.
 func (n *node) isLeftAlone(live *Live) bool {
-	if n.leftAlone {
+	if n.leftAlone || n.entry.Decision.IsSuspended {
 		return true
 	}
 	return live != nil && kinds.Marked(live.Content, kinds.LeaveAlone)

@@ -28,6 +28,9 @@ type node struct {
 	// renderedInside is a rendered object that pruning this Namespace or CRD would delete.
 	renderedInside *node
 
+	// uninstall is set on a departed object whose release has delete hooks.
+	uninstall *uninstall
+
 	// group is set on the node of a whole group, which has no object.
 	group *group
 	// memberOf is the node of a workload's group.

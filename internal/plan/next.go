@@ -81,6 +81,8 @@ type NextActions struct {
 	Objects, Healthy int
 	// Wanted are the objects that we render and another sync still holds.
 	Wanted []object.ID
+	// UnreadyWrappers are the HelmReleases and Kustomizations that have not been healthy with their present content.
+	UnreadyWrappers []object.ID
 	// Absent marks the objects that have been applied and are gone, with no write under way.
 	Absent map[object.ID]bool
 	// Proven says that each object has been healthy with its present content. Under SkipHealth, applied is enough.
@@ -107,12 +109,18 @@ func Next(p *Plan, facts SyncFacts) NextActions {
 	}
 	d.decideDomains()
 	d.halted = d.findHalt()
+	d.reportWaits()
 	for _, n := range p.nodes {
 		d.decideNode(n)
 	}
 	for _, groupNode := range p.groups {
 		d.rollGroup(groupNode)
 	}
+	for _, u := range p.uninstalls {
+		d.decideUninstall(u)
+	}
+	d.checkOutsideHealth()
+	d.next.UnreadyWrappers = d.listUnreadyWrappers()
 	d.closeBridges()
 	d.recheckReplacements()
 	d.reportRotations()
@@ -133,6 +141,11 @@ func (d *decider) decideNode(n *node) {
 		return
 	}
 	switch {
+	case d.Record.Entries[n.id].isDeleteHook():
+		// decideUninstall reports it. This is for the prunes that wait for it.
+		progress.wait("its turn", "it is a delete hook of "+n.entry.Decision.Release)
+		progress.step.State = status.Blocked
+		return
 	case n.entry.Departed:
 		d.prune(n, progress)
 	case n.memberOf != nil:
@@ -160,10 +173,13 @@ func (d *decider) countApply(n *node, progress *stepProgress) {
 	if progress.proven {
 		return
 	}
+	if wrapper := n.entry.Decision.Wrapper; wrapper != (object.ID{}) {
+		d.unready[wrapper] = true
+	}
 	if n.memberOf == nil {
 		d.unproven = worse(d.unproven, progress.asObstacle(n, healthy))
 	}
-	if !d.SkipHealth || !progress.applied {
+	if !d.skipsHealthOf(n) || !progress.applied {
 		d.next.Proven = false
 	}
 }

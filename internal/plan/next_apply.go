@@ -28,10 +28,14 @@ func (e *Entry) hasFinished() bool {
 // apply decides the step of a rendered object.
 func (d *decider) apply(n *node, progress *stepProgress) {
 	entry, live := d.Record.Entries[n.id], d.Observed.Objects[n.id]
-	if n.isLeftAlone(live) {
+	found := d.Attempts[n.id].Found
+	isKeptByOther := entry.Decision.IsShared && live == nil && found != nil && found.Refusal != ""
+	if n.isLeftAlone(live) || isKeptByOther {
 		progress.applied, progress.proven, progress.inSync = true, true, true
 		progress.leftAlone = true
-		d.next.Notes = append(d.next.Notes, n.id.String()+" is left alone, as its annotation asks")
+		if !isKeptByOther && !entry.Decision.IsSuspended {
+			d.next.Notes = append(d.next.Notes, n.id.String()+" is left alone, as its annotation asks")
+		}
 		return
 	}
 	if !d.requireView(n, progress) {
@@ -174,7 +178,7 @@ func (d *decider) keepPrevious(n *node, entry *Entry, live *Live) bool {
 	}
 	if live != nil {
 		hasDrifted := entry.Applied.Fields != "" && live.Fields != entry.Applied.Fields
-		if live.Digest != entry.Applied.Digest || !hasDrifted {
+		if live.Digest != entry.Applied.Digest || !hasDrifted || entry.Decision.KeepsDrift {
 			return false
 		}
 		action.Verb = Update
@@ -260,7 +264,7 @@ func (d *decider) maintain(n *node, entry *Entry, live *Live, progress *stepProg
 		case entry.Applied.Fields == "":
 			d.try(d.writeAction(n, entry, live, progress), progress, "applying")
 			return
-		case entry.Applied.Fields != live.Fields:
+		case entry.Applied.Fields != live.Fields && !entry.Decision.KeepsDrift:
 			d.repair(n, entry, live, progress)
 			return
 		}

@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/gitops-ops/gitops-ops/internal/model/fields"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
 // judgeMember judges a group's workload only by what its operator or a health rule says. The rest is up to the group.
@@ -60,6 +61,9 @@ func (d *decider) judgeHealth(n *node, entry *Entry, live *Live, progress *stepP
 			result.Failure = verdict.Detail
 		}
 	case Progressing:
+		if object.Field(live.Content, "status", "conditions") == nil {
+			verdict.Detail += kinds.ExpandHint(n.id)
+		}
 		progress.waitToBe(n, healthy, verdict.Detail)
 		if pod := verdict.Obstacle; pod != nil && pod.UID != d.Attempts[n.id].Deleted {
 			action := Action{Verb: DeleteStuckPod, ID: n.id, Digest: entry.Digest, Removal: Removal{Target: *pod}}

@@ -49,7 +49,7 @@ func (d *decider) prune(n *node, progress *stepProgress) {
 			progress.waitFor(unmet)
 			return
 		}
-		if !d.staysForOldPods(n, progress) {
+		if d.isCheckedAhead(n) || !d.staysForOldPods(n, progress) {
 			d.inspectAndDelete(n, entry, inspect, progress)
 		}
 	}
@@ -96,12 +96,17 @@ func (d *decider) inspectAndDelete(n *node, entry *Entry, inspect Action, progre
 	case inspection.MovesTo != (object.Owner{}):
 		note := n.id.String() + " stays until the sync " + inspection.MovesTo.String() + " takes it over"
 		d.next.Notes = append(d.next.Notes, note)
+		progress.moves = true
 	case inspection.HoldReason != "" && !d.Approved[n.step] && n.renderedInside == nil:
 		d.waitOnInspectionDoubt(inspect, progress)
 	case d.whyHeld(n, live, inspection) != "":
 		progress.hold(d.whyHeld(n, live, inspection))
 	case d.lossesOf(inspect, inspection).Any():
 		d.holdForLosses(n, inspect, progress)
+	case d.awaitsDeleteHooks(n):
+		progress.isFreeToGo = true
+		progress.waitFor(d.obstacleOf(n.uninstall))
+		progress.step.Approvable = false // each hook has a step of its own
 	case n.leavesGroup && !d.Approved[n.step] && d.hasMembers(n, live):
 		d.try(Action{
 			Verb: Delete, ID: n.id, Digest: entry.Digest, Live: live, Disrupts: true,
@@ -114,6 +119,8 @@ func (d *decider) inspectAndDelete(n *node, entry *Entry, inspect Action, progre
 		d.try(Action{
 			Verb: Delete, ID: n.id, Digest: entry.Digest, Live: live,
 			Removal: Removal{Target: live.Target(), PodsFirst: podsFirst},
+			// Otherwise a new process would find nothing left to delete, and skip the later hooks.
+			AfterRecord: n.uninstall.isOpen(d.Record),
 		}, progress, "pruning")
 	}
 }
@@ -213,7 +220,7 @@ func (d *decider) whyKept(n *node, live *Live) string {
 	case annotationForbidsPrune(n.object().Content) || annotationForbidsPrune(live.Content):
 		return "its annotation forbids pruning"
 	case n.entry.Skipped:
-		return "git still has it, with a hook annotation that keeps it from being applied"
+		return d.whySkipped(n)
 	case prune != nil && !*prune:
 		return "a rule forbids pruning"
 	case n.id == d.Self:
@@ -224,6 +231,19 @@ func (d *decider) whyKept(n *node, live *Live) string {
 		return "it holds this sync's record or its controller"
 	}
 	return ""
+}
+
+func (d *decider) whySkipped(n *node) string {
+	decision := n.entry.Decision
+	switch {
+	case d.Record.Entries[decision.Wrapper] != nil:
+		return decision.Wrapper.String() + " is now left to Flux"
+	case kinds.IsOfFlux(n.id):
+		return "git still has it, and the sync expands Flux's objects itself"
+	case decision.Release != "":
+		return "its chart still looks it up, or has it as a hook that is not applied"
+	}
+	return "git still has it, with a hook annotation that keeps it from being applied"
 }
 
 // pruneWaitsFor returns what must happen before a prune's turn comes, or nil. It counts those that PruneAllStep holds.
@@ -247,7 +267,10 @@ func (d *decider) pruneWaitsFor(n *node, entry *Entry, progress *stepProgress) *
 	} else if sibling := d.assumed[n.id.GroupKind()]; sibling != nil {
 		return d.healthObstacle(sibling)
 	}
-	if progress.unmetNeed != nil {
+	if taker := d.possibleTaker(n); taker != nil {
+		return taker
+	}
+	if progress.unmetNeed != nil && !d.isCheckedAhead(n) {
 		return progress.unmetNeed
 	}
 	if n.kind.Role == kinds.Namespace && n.renderedInside == nil && d.holdsUnswept(n.id.Name) {

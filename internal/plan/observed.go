@@ -4,6 +4,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/pods"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -16,6 +17,8 @@ type WatchList struct {
 	Scopes        map[Scope]bool
 	Outside       []policydata.Edge
 	OutsideHealth []policydata.MatchedHealth
+	// HealthExpressions judge the outside objects before OutsideHealth does.
+	HealthExpressions []v1alpha1.HealthExpressions
 	// Pods finds the groups' members and the trust domains' users.
 	// A query's value is true where the labels of the pods' nodes matter too.
 	Pods        map[PodQuery]bool

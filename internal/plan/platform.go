@@ -89,6 +89,7 @@ func (r Record) Untrusted(key object.Key, decisions []policydata.Decision) Recor
 		entry := old.unapplied()
 		entry.Digest = ""
 		entry.Retained = nil
+		entry.DeleteHook = DeleteHook{}
 		if entry.Decision.Protection == policydata.Unprotected {
 			entry.Decision.Protection = ""
 		}
@@ -99,6 +100,12 @@ func (r Record) Untrusted(key object.Key, decisions []policydata.Decision) Recor
 			entry.Decision.StoresData = nil
 		}
 		next.Entries[id] = entry
+	}
+	// No policy would judge a delete hook again.
+	next.Accepted.Releases = maps.Clone(r.Accepted.Releases)
+	for name, record := range next.Accepted.Releases {
+		record.DeleteHooks = nil
+		next.Accepted.Releases[name] = record
 	}
 	// A task that has expired is not in the cluster, so only the record can say that it need not run again.
 	for _, decision := range decisions {

@@ -42,6 +42,10 @@ type stepProgress struct {
 	awaitsJoin bool
 	// remounts names the pods that must restart for their volumes to grow.
 	remounts []string
+	// isFreeToGo marks a prune that waits only for its release's delete hooks.
+	isFreeToGo bool
+	// moves marks a departed object that another sync takes over.
+	moves bool
 	// needsBridge marks a Service that has to be written before its workloads are.
 	needsBridge bool
 }

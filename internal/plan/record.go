@@ -10,6 +10,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan/rollout"
 	"github.com/gitops-ops/gitops-ops/internal/plan/trust"
@@ -45,6 +46,11 @@ type Accepted struct {
 	EmptyInputs []string `json:"emptyInputs,omitempty"`
 	// Releases holds what is remembered of each chart's Helm release.
 	Releases map[string]release.HookRecord `json:"releases,omitempty"`
+	// LeftReleases holds the releases that are no longer rendered, and whose objects had yet to leave the record.
+	// A sync that takes one over goes on from there.
+	LeftReleases map[string]release.HookRecord `json:"leftReleases,omitempty"`
+	// Waits has an entry for each HelmRelease or Kustomization that could not be expanded.
+	Waits []renderdata.Wait `json:"waits,omitempty"`
 }
 
 // Origin is where a sync reads from. A new tag or commit is no change of origin.
@@ -86,6 +92,8 @@ type Entry struct {
 	Fallback Fallback `json:"fallback,omitzero"`
 	// Growing marks a StatefulSet whose claims have yet to reach the size of its templates.
 	Growing bool `json:"growing,omitempty"`
+	// DeleteHook marks a departed object that is first made, as a delete hook of its release.
+	DeleteHook DeleteHook `json:"deleteHook,omitzero"`
 }
 
 // Fallback keeps `recreate` from deleting an object a second time for the same content.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -87,9 +88,21 @@ func (r Record) Past(key object.Key, live map[object.ID]object.Object) release.P
 		Exists: func(id object.ID) bool {
 			return !r.Entries[id].isKeptForItsPassword() && (applied(id) != nil || live[id].Content != nil)
 		},
-		Finished: func(id object.ID) bool { return applied(id) != nil && applied(id).Healthy },
-		Failed:   func(id object.ID) bool { return applied(id) != nil && applied(id).Failure != "" },
+		Finished:  func(id object.ID) bool { return applied(id) != nil && applied(id).Healthy },
+		Failed:    func(id object.ID) bool { return applied(id) != nil && applied(id).Failure != "" },
+		Expanded:  r.Expanded,
+		ReleaseOf: func(id object.ID) string { return cmp.Or(r.Entries[id], &Entry{}).Decision.Release },
 	}
+}
+
+// Expanded returns the decisions on the rendered objects that came from these wrappers.
+func (r Record) Expanded(wrappers map[object.ID]bool) (decisions []policydata.Decision) {
+	for _, id := range r.IDs() {
+		if entry := r.Entries[id]; !entry.Departed && wrappers[entry.Decision.Wrapper] {
+			decisions = append(decisions, entry.Decision)
+		}
+	}
+	return decisions
 }
 
 // Enforces reports whether the record has just these decisions' objects, with the same content.
@@ -102,7 +115,7 @@ func (r Record) Enforces(decisions []policydata.Decision, key object.Key) bool {
 	}
 	differs := func(decision policydata.Decision) bool {
 		entry := r.Entries[decision.Object.ID()]
-		return entry == nil || entry.Departed || entry.Digest != Digest(key, decision)
+		return entry == nil || entry.Departed || (!decision.IsKept && entry.Digest != Digest(key, decision))
 	}
 	return rendered == len(decisions) && !slices.ContainsFunc(decisions, differs)
 }

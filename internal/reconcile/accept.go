@@ -42,7 +42,7 @@ func (l *loop) judgePending(ctx context.Context) error {
 func (l *loop) tryToAccept(ctx context.Context, found *candidate) error {
 	l.intake.assumedKinds = nil
 	resolved, err := found.rendered.ResolveNamespaces(l.Target.Catalog().Namespaced)
-	err = cmp.Or(found.renderErr, err, l.checkFirstRevision(resolved.Objects))
+	err = cmp.Or(found.renderErr, err, l.checkFirstRevision(resolved))
 	if err != nil {
 		l.markAttempted(found)
 		return err
@@ -81,9 +81,13 @@ func (l *loop) judgeAndEnforce(
 		return denied
 	}
 
+	if err := l.takeOver(ctx, resolved, &judgement); err != nil {
+		return err
+	}
 	l.state.KnowsSecretFields = true
 	l.recordSetup(found)
 	accepted.Releases = judgement.Releases
+	accepted.Waits = judgement.Waits
 	accepted.Settings = withSharedTables(judgement.Result.Settings)
 	accepted.Warnings = truncateWarnings(warnings)
 	previous := l.withAliasResolved(l.trustedRecord(judgement.Result.Decisions), accepted.Origin)
@@ -182,6 +186,7 @@ func (l *loop) enforce(ctx context.Context, next plan.Record) error {
 	state := l.state
 	state.Record = next
 	state.Settled = false
+	state.UnreadyWrappers = l.unreadyAfter(next)
 	// A deletion runs no policy, so it does not clear the doubt about a record that the controller did not write.
 	if l.mode == enforcing || !state.Doubt.Unverified {
 		state.Doubt = plan.RecordDoubt{}

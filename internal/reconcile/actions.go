@@ -63,13 +63,17 @@ func (l *loop) dispatch(ctx, workCtx context.Context) error {
 func (l *loop) startAction(workCtx context.Context, sealed plan.Action) {
 	l.actions.running++
 	l.attempts.Start(sealed)
-	worker := l.newWorker()
+	worker, err := l.workerFor(&sealed)
 	unsealed := sealed
-	hasValues := l.secrets.unseal(&unsealed, l.state.Key)
+	if hasValues := l.secrets.unseal(&unsealed, l.state.Key); !hasValues {
+		err = apply.ErrSealed
+	}
 	go func() {
-		result := plan.Result{Error: apply.Explain(apply.ErrSealed, sealed, worker.Redactor)}
-		if hasValues {
+		var result plan.Result
+		if err == nil {
 			result = worker.Perform(workCtx, unsealed)
+		} else {
+			result.Error = apply.Explain(err, sealed, worker.Redactor)
 		}
 		result.Action = sealed // the result goes into the record, which must hold no secret value
 		l.actions.results <- &result

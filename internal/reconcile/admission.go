@@ -19,7 +19,11 @@ func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, er
 	if in.pending == nil && slices.ContainsFunc(in.assumedKinds, l.isClusterScoped) {
 		in.submit(now) // some objects of the newest revision were given a namespace that they cannot have
 	}
-	in.admission = admit.Next(l.admissionFacts(now))
+	facts := l.admissionFacts(now)
+	in.admission = admit.Next(facts)
+	if l.rendersAgainFirst(facts) {
+		return false, nil
+	}
 	l.wakeAt(in.admission.WakeAt)
 	if in.pending != nil {
 		// Whatever is judged after this has waited for more than its turn.
@@ -34,6 +38,29 @@ func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, er
 		in.rejection = nil
 	}
 	return false, nil
+}
+
+// rendersAgainFirst reports whether an admitted revision must wait for a new render. A revision that has waited for
+// another Sync was rendered before that Sync brought its APIs and objects, which charts look for.
+func (l *loop) rendersAgainFirst(facts admit.RevisionFacts) bool {
+	found, admission := l.intake.pending, l.intake.admission
+	if found == nil {
+		return false
+	}
+	isDependency := func(step status.Step) bool { return step.ID.Kind == status.DependencyStep }
+	hasCharts := len(found.rendered.Releases)+len(found.rendered.Waits) > 0
+	if hasCharts && !facts.Candidate.ChangesNothing && slices.ContainsFunc(admission.Steps, isDependency) {
+		found.staleness = isStale
+	}
+	if admission.Outcome != admit.Admit || found.staleness == notStale {
+		return false
+	}
+	if found.staleness == isStale {
+		found.staleness = isRenderedAgain
+		l.fetches.makeDue()
+		l.wakes.Raise()
+	}
+	return true
 }
 
 func (l *loop) admissionFacts(now time.Time) admit.RevisionFacts {

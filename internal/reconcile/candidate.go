@@ -2,9 +2,11 @@ package reconcile
 
 import (
 	"crypto/sha256"
+	"reflect"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
@@ -27,11 +29,25 @@ type candidate struct {
 	acceptedRender *revision.Rendered
 	// requests are the requests to reconcile that were known when the fetch began.
 	requests requestTokens
+	// acceptedInputs identifies the revision that was accepted when the fetch began. Charts were told its releases.
+	acceptedInputs string
+	// wasRefreshed says that the fetch asked again for all that its charts have read.
+	wasRefreshed bool
+	staleness    staleness
 	// specCheck is used only by the loop, while the revision is pending.
 	specCheck specCheck
 	// cachedInputsDigest caches loop.digestInputs, which each pass needs while the revision waits.
 	cachedInputsDigest string
 }
+
+// staleness says whether a pending revision's charts have seen the cluster as it is once its dependencies are ready.
+type staleness int
+
+const (
+	notStale staleness = iota
+	isStale
+	isRenderedAgain
+)
 
 // renderResult is the result of rendering a revision's files.
 type renderResult struct {
@@ -62,6 +78,23 @@ func (c *candidate) computeDigest(key object.Key, last *candidate) {
 	if len(c.rendered.EmptyFiles) > 0 {
 		c.contentDigest = key.Digest(c.contentDigest, c.rendered.EmptyFiles)
 	}
+	if details := detailsOf(c.rendered.Output); len(details) > 0 {
+		c.contentDigest = key.Digest(c.contentDigest, details)
+	}
+}
+
+// detailsOf returns what a render says of its charts and wrappers, besides their objects.
+func detailsOf(output renderdata.Output) (details []any) {
+	for _, each := range output.Releases {
+		details = append(details, each.Name, each.States, each.ReleaseOptions)
+	}
+	for _, random := range output.RandomFields {
+		details = append(details, random.Inputs)
+	}
+	if len(output.Omitted) > 0 || !reflect.ValueOf(output.Handling).IsZero() {
+		details = append(details, output.Waits, output.Handling)
+	}
+	return details
 }
 
 // sameAs reports whether both candidates are the same revision, rendered to the same content.

@@ -8,13 +8,18 @@ import (
 
 // adaptCharts returns a revision's objects, with those of its charts adapted to their history.
 func (l *loop) adaptCharts(resolved revision.Resolved, live map[object.ID]object.Object) release.Adapted {
-	return release.Adapt(resolved.Objects, resolved.Output, l.chartHistory(live))
+	past := l.chartHistory(live)
+	past.Expanded = nil // the record has nothing to learn from its own objects
+	return release.Adapt(resolved.Objects, resolved.Output, past)
 }
 
 // chartHistory returns the earlier hooks and first generated values of a revision's charts.
 // The live objects fill in what the record does not know.
 func (l *loop) chartHistory(live map[object.ID]object.Object) release.Past {
 	past := l.state.Record.Past(l.state.Key, live)
+	if l.state.Doubt.Unverified { // nothing of such a record may be carried past policy
+		past.Expanded, past.Releases = nil, l.trustedRecord(nil).Accepted.Releases
+	}
 	recorded := past.Object
 	past.Object = func(id object.ID) object.Object {
 		if secret, isCached := l.secrets.lookup(l.state.Record, id); isCached {

@@ -48,8 +48,10 @@ func (l *loop) fetchIfDue(ctx context.Context, now time.Time) {
 		store:       l.store,
 		renders:     &l.renderCache,
 		progress:    l.fetchProgress,
-		isRequested: requests != l.fetches.handled,
+		isRequested: requests != l.fetches.handled || (newest != nil && newest.staleness == isRenderedAgain),
 	}
+	found := &candidate{requests: requests, acceptedInputs: l.state.Record.Accepted.Inputs, wasRefreshed: f.isRequested}
+	f.RenderEnv = l.renderEnvironment(found, now)
 	if l.needsAcceptedRender() {
 		f.acceptedCommit = l.state.Record.Accepted.Commit
 	}
@@ -57,15 +59,11 @@ func (l *loop) fetchIfDue(ctx context.Context, now time.Time) {
 		f.recordedFiles = l.state.Record.Files()
 	}
 	l.fetches.start(now, l.Interval)
-	go func() {
-		found := f.fetch(ctx)
-		found.requests = requests
-		l.fetched <- found
-	}()
+	go func() { l.fetched <- f.fetch(ctx, found) }()
 }
 
-func (f fetcher) fetch(ctx context.Context) *candidate {
-	found := &candidate{platformDigest: cueload.DigestFolder(f.Platform)}
+func (f fetcher) fetch(ctx context.Context, found *candidate) *candidate {
+	found.platformDigest = cueload.DigestFolder(f.Platform)
 	found.renderInputs, found.sourceErr = inputs.Gather(ctx, f.Rendering, f.store, f.RenderEnv)
 	if found.sourceErr != nil {
 		return found
@@ -74,7 +72,7 @@ func (f fetcher) fetch(ctx context.Context) *candidate {
 	found.revision, found.sourceErr = f.Source.Latest(ctx)
 	if found.sourceErr == nil {
 		if err := f.render(ctx, found); err != nil {
-			return &candidate{sourceErr: err}
+			return &candidate{sourceErr: err, requests: found.requests, wasRefreshed: found.wasRefreshed}
 		}
 	}
 	if f.acceptedCommit != "" && f.acceptedCommit != found.revision.Commit() {
@@ -94,6 +92,7 @@ func (f fetcher) render(ctx context.Context, found *candidate) error {
 	ctx = revision.WithQueueObserver(ctx, f.progress.setQueued)
 	reader := f.renders.Reader(f.Read, found.renderInputsDigest)
 	request := f.renderRequest(found.revision)
+	request.Refresh = f.isRequested
 	found.rendered, found.remoteUse, found.renderErr = found.renderInputs.Read(ctx, reader, request)
 	if found.renderErr != nil && !isRejection(found.renderErr) {
 		return found.renderErr

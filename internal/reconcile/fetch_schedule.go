@@ -3,9 +3,13 @@ package reconcile
 import (
 	"time"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
+
+// maxPauseForWrapper bounds the time until a wrapper learns that another sync has what it waits for.
+const maxPauseForWrapper = 5 * time.Second
 
 // requestTokens identify the last two requests to reconcile: one from the command, one from the Sync's annotation.
 type requestTokens struct{ reconcileAt, requestedAt string }
@@ -34,12 +38,21 @@ func (s *fetchSchedule) finish(found *candidate, now time.Time) {
 	s.isFetching = false
 	s.handled = found.requests
 	mayRenderLater := found.renderErr != nil && found.remoteUse == inputs.Floating
-	if found.sourceErr == nil && !mayRenderLater {
+	waitsForChart, waitsForOther := false, false
+	for _, wait := range found.rendered.Waits {
+		waitsForChart = waitsForChart || wait.Cause == renderdata.LacksChart
+		waitsForOther = waitsForOther || (wait.Cause != renderdata.LacksChart && wait.Cause != renderdata.IsSuspended)
+	}
+	if found.sourceErr == nil && !mayRenderLater && !waitsForChart && !waitsForOther {
 		s.failures = 0
 		return
 	}
 	s.failures++
-	retryAt := now.Add(10 * plan.Backoff(s.failures))
+	pause := 10 * plan.Backoff(s.failures)
+	if waitsForOther {
+		pause = min(pause, maxPauseForWrapper)
+	}
+	retryAt := now.Add(pause)
 	if retryAt.Before(s.dueAt) {
 		s.dueAt = retryAt
 	}

@@ -89,12 +89,20 @@ func (l *loop) handleFetchResult(ctx context.Context, found *candidate) {
 		l.recoverAccepted(ctx, *found.acceptedRender)
 		found.acceptedRender = nil
 	}
+	if len(found.rendered.Releases) > 0 && found.acceptedInputs != l.state.Record.Accepted.Inputs {
+		l.fetches.makeDue() // its charts were told of a revision that another has replaced since
+		return
+	}
+	if in.newest != nil && in.newest.staleness == isRenderedAgain && found.wasRefreshed {
+		in.newest.staleness = notStale
+	}
 	in.sourceErr = found.sourceErr
 	if found.sourceErr != nil {
 		in.triedSource = true
 		return
 	}
 	l.state.Settings = found.renderInputs.Public()
+	l.recordSources(found)
 	if found.revision.Rewritten {
 		name := found.revision.Name()
 		l.emit(status.Event{

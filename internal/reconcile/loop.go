@@ -247,6 +247,9 @@ func (l *loop) decide(now time.Time) (watchesSynced bool) {
 	l.state.Record.Absorb(l.nextActions, l.attempts, &l.moves.sessions)
 	l.recorder.headChanged = l.recorder.headChanged || l.nextActions.ChangesRecordHead()
 	l.recorder.entriesChanged = l.recorder.entriesChanged || len(l.nextActions.Entries) > 0
+	if !observed.Opening() && !l.state.Doubt.Exists() {
+		l.recordUnreadyWrappers()
+	}
 	l.observer.SetExtraWatches(l.nextActions.ExtraWatches)
 	l.wakeAt(observeAgainAt)
 	l.wakeAt(l.nextActions.WakeAt)

@@ -6,6 +6,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/apply"
 	"github.com/gitops-ops/gitops-ops/internal/model/call"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
@@ -49,13 +50,17 @@ func (l *loop) mustSaveBefore(move plan.Move) bool {
 func needsSavedEntries(move plan.Move) bool { return move.Action != nil && move.Action.AfterRecord }
 
 func (l *loop) startMove(workCtx context.Context, move plan.Move) {
+	worker, err := l.workerFor(move.Action)
+	if err != nil {
+		l.emit(status.Warn(err.Error()))
+		return
+	}
 	l.moves.running++
 	if move.Action != nil && !move.IsReadOnly() {
 		l.actions.running++
 		l.attempts.Start(*move.Action)
 	}
 	l.moves.sessions.Of(move.Group).Start(move.Move)
-	worker := l.newWorker()
 	go func() {
 		result := worker.Move(workCtx, move)
 		select {

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"io/fs"
 	"time"
 
@@ -60,7 +61,7 @@ type Options struct {
 
 // InputStore returns a reader of the ConfigMaps and Secrets that the sync's settings name.
 func (o Options) InputStore(home *kube.Client) *inputs.ClusterStore {
-	store := &inputs.ClusterStore{Namespace: o.Sync.Namespace, Home: home, Own: home}
+	store := &inputs.ClusterStore{Namespace: o.Sync.Namespace, Home: home, Own: home, Target: cmp.Or(o.Target, home)}
 	if o.Target != nil && o.Cluster == "" {
 		store.Own = o.Target
 	}

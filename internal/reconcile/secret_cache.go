@@ -44,7 +44,7 @@ func (c *secretCache) add(key object.Key, decisions []policydata.Decision) {
 		c.byDigest = map[string]object.Object{}
 	}
 	for _, decision := range decisions {
-		if decision.Object.ID().IsSecret() {
+		if decision.Object.ID().IsSecret() && !decision.IsKept {
 			c.byDigest[plan.Digest(key, decision)] = decision.Object
 		}
 	}

@@ -3,6 +3,7 @@ package reconcile
 import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
+	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
 
@@ -32,8 +33,8 @@ func (l *loop) withAliasResolved(record plan.Record, origin plan.Origin) plan.Re
 
 // checkFirstRevision refuses an empty first revision on the command line, where it means a mistyped folder.
 // A controller allows it, since a Sync object may be created before its folder has content.
-func (l *loop) checkFirstRevision(objects []object.Object) error {
-	if !l.isCommand || len(objects) > 0 || l.state.Record.Accepted.Name != "" {
+func (l *loop) checkFirstRevision(resolved revision.Resolved) error {
+	if !l.isCommand || len(resolved.Objects)+len(resolved.Omitted) > 0 || l.state.Record.Accepted.Name != "" {
 		return nil
 	}
 	message := "the folder " + l.Path + " of " + l.URL +

@@ -121,7 +121,7 @@ func (r *runner) findSpecChange(
 	if err != nil {
 		return "", err
 	}
-	renderInputs.Settings = parent.Settings
+	renderInputs = renderInputs.ForOther(parent.Settings)
 	request := revision.Request{Files: accepted.Files, Path: parent.Record.Accepted.Origin.Path}
 	before, err := r.renderSpec(ctx, renderInputs, request, id)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
@@ -29,6 +30,8 @@ type Setup struct {
 	Files []string `json:"files,omitempty"`
 	// ValuesFiles are those that were given for a chart's folder.
 	ValuesFiles []string `json:"valuesFiles,omitempty"`
+	// Expand lists the kinds that were expanded.
+	Expand []v1alpha1.Expandable `json:"expand,omitempty"`
 	// NeedsManifest says that some setting was one that only a Sync manifest can give.
 	NeedsManifest bool `json:"needsManifest,omitempty"`
 	// Flags are the given flags that, if left out, would drop a safeguard or some objects.
@@ -40,8 +43,10 @@ func (s Setup) With(settings renderdata.Settings) Setup {
 	s.TargetNamespace = settings.TargetNamespace
 	s.Variables = slices.Sorted(maps.Keys(settings.Variables))
 	s.Substitutes = settings.Substitutes
-	if len(settings.Components)+len(settings.Patches)+len(settings.Images) > 0 {
-		s.NeedsManifest = true
+	s.NeedsManifest = s.NeedsManifest || needsManifest(settings)
+	s.Expand = nil
+	if settings.Expansion != nil {
+		s.Expand = settings.Expansion.Kinds
 	}
 	s.ValuesFiles = nil
 	if helm := settings.Helm; helm != nil {
@@ -51,6 +56,12 @@ func (s Setup) With(settings renderdata.Settings) Setup {
 		}
 	}
 	return s
+}
+
+func needsManifest(settings renderdata.Settings) bool {
+	lists := len(settings.Components) + len(settings.Patches) + len(settings.Images) + len(settings.Handling.Ignore)
+	texts := settings.NamePrefix + settings.NameSuffix + settings.SourceIgnore
+	return lists > 0 || texts != "" || settings.CommonMetadata != nil
 }
 
 // After returns the setup with the files that a render has used, and without the variables that it has not used.

@@ -27,6 +27,10 @@ type State struct {
 	KnowsSecretFields bool `json:"knowsSecretFields,omitempty"`
 	// Cluster is the address of the cluster that holds the objects, or "" for the cluster that holds the record.
 	Cluster string `json:"cluster,omitempty"`
+	// Sources tells other syncs which of Flux's sources the newest revision declares. Their secret fields are sealed.
+	Sources []object.Object `json:"sources,omitempty"`
+	// UnreadyWrappers tells other syncs which of this one's HelmReleases have not been healthy.
+	UnreadyWrappers []object.ID `json:"unreadyWrappers,omitempty"`
 	// Wanted tells other syncs which of their objects this one renders.
 	Wanted []object.ID   `json:"wanted,omitempty"`
 	Status status.Status `json:"status"`

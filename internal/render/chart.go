@@ -20,6 +20,7 @@ import (
 type chartManifest struct {
 	node *yaml.Node
 	origin
+	isInCRDFolder bool
 }
 
 func (r *renderer) renderChart(dir string) {
@@ -38,6 +39,7 @@ func (r *renderer) renderChart(dir string) {
 // inflateChart returns a chart's manifests for the current variant. position is where the chart is referred to.
 func (r *renderer) inflateChart(request helm.Request, position object.Position, problems *object.Problems) []chartManifest {
 	chart := chartLocation{dir: request.Dir, isArchive: request.Archive != nil, position: position}
+	chart.isOfWrapper = r.Release != nil
 	defaults, valuesProblems := r.decryptedDefaults(request)
 	if len(valuesProblems) > 0 {
 		*problems = append(*problems, valuesProblems...)
@@ -52,13 +54,14 @@ func (r *renderer) inflateChart(request helm.Request, position object.Position, 
 	r.recordChartFiles(request.Dir, rendering)
 	r.volatile = r.volatile || len(rendering.Variants) > 0
 
-	chosen := min(r.variant, len(rendering.Variants))
-	manifests := append([][]helm.Manifest{rendering.Manifests}, rendering.Variants...)[chosen]
-	r.randomValues = append(r.randomValues, rendering.RandomValues[chosen]...)
+	manifests := r.chooseVariant(rendering)
 	release := r.registerRelease(renderdata.Release{
 		Name:      cmp.Or(request.Namespace, "default") + "/" + rendering.Release,
 		Namespace: request.Namespace,
 		Position:  position,
+		States:    []renderdata.ReleaseState{rendering.State},
+		LooksUp:   rendering.LooksUp,
+		Found:     rendering.Found,
 	})
 	var all []chartManifest
 	for _, manifest := range manifests {
@@ -74,10 +77,22 @@ func (r *renderer) inflateChart(request helm.Request, position object.Position, 
 				document.Walk(node, func(each *yaml.Node) { each.Line = at.Line })
 				r.variableSites.record(at.File, node)
 			}
-			all = append(all, chartManifest{node, origin{func(...string) object.Position { return at }, release}})
+			from := origin{func(...string) object.Position { return at }, release}
+			all = append(all, chartManifest{node, from, manifest.IsInCRDFolder})
 		}
 	}
 	return resolveNameClashes(all)
+}
+
+// chooseVariant returns the chart's manifests for the current variant, and records their random values.
+func (r *renderer) chooseVariant(rendering helm.Rendering) []helm.Manifest {
+	if r.variant == steadyVariant && rendering.Steady != nil {
+		return rendering.Steady
+	}
+	r.lacksSteady = r.lacksSteady || (rendering.Steady == nil && len(rendering.Variants) > 0)
+	chosen := max(0, min(r.variant, len(rendering.Variants)))
+	r.randomValues = append(r.randomValues, rendering.RandomValues[chosen]...)
+	return append([][]helm.Manifest{rendering.Manifests}, rendering.Variants...)[chosen]
 }
 
 // parseChartOutput returns the manifests in one document of a chart's output.
@@ -95,6 +110,8 @@ func parseChartOutput(file string, text []byte) ([]*yaml.Node, object.Problems) 
 type chartLocation struct {
 	dir       string
 	isArchive bool
+	// isOfWrapper says that a HelmRelease refers to the chart.
+	isOfWrapper bool
 	// position is where the chart is referred to.
 	position object.Position
 }
@@ -103,6 +120,11 @@ type chartLocation struct {
 func (c chartLocation) problem(file string, line int, message string) object.Problem {
 	if file == "" {
 		return object.Problem{Position: c.position, Message: message}
+	}
+	if c.isOfWrapper {
+		position := c.position
+		position.Template = object.Position{File: path.Join(c.dir, file), Line: line}.String()
+		return object.Problem{Position: position, Message: message}
 	}
 	if !c.isArchive {
 		return problemAt(path.Join(c.dir, file), line, message)
@@ -130,14 +152,18 @@ type chartCacheKey struct {
 type renderedChart struct {
 	helm.Rendering
 	valuesDigest string
+	// lookups holds what `lookup` has returned.
+	lookups chartLookups
 }
 
 // renderChartCached runs Helm, unless the chart has already been rendered with the same values.
 func (r *renderer) renderChartCached(request helm.Request, position object.Position) (helm.Rendering, error) {
 	key := chartCacheKey{r.partKey, position, request.Namespace, request.Release}
-	values := object.Key{}.Digest(request.Values)
+	values := object.Key{}.Digest(request.Values, request.Defaults)
 	known, found := r.charts[key]
-	if found && known.valuesDigest == values {
+	probesLookups := r.isProbe() && len(known.lookups.secretValues()) > 0
+	if found && known.valuesDigest == values && !probesLookups {
+		r.recordSecretLookups(known.lookups)
 		return known.Rendering, nil
 	}
 	served, err := r.Resolver.Capabilities()
@@ -149,11 +175,19 @@ func (r *renderer) renderChartCached(request helm.Request, position object.Posit
 	request.Capabilities.FromCluster = served.FromCluster
 	request.Fetch = func(reference renderdata.ChartReference) ([]byte, error) { return r.fetchChart(reference, position) }
 	if found && r.isProbe() {
+		request.State = func(string, string) (renderdata.ReleaseState, error) { return known.State, nil }
+		request.Lookup = known.lookups.masked
 		return probeChart(request, known.Rendering), nil
 	}
+	lookups := chartLookups{}
+	if r.isRealPass() {
+		request.State = r.stateAsker(request)
+		request.Lookup = lookups.asker(r.Resolver)
+	}
 	rendering, err := helm.Render(request)
+	r.recordSecretLookups(lookups)
 	if err == nil && r.isRealPass() {
-		r.charts[key] = renderedChart{rendering, values}
+		r.charts[key] = renderedChart{rendering, values, lookups}
 	}
 	return rendering, err
 }
@@ -171,9 +205,23 @@ func (r *renderer) fetchChart(reference renderdata.ChartReference, position obje
 // share one release.
 func (r *renderer) registerRelease(release renderdata.Release) int {
 	hasSameName := func(known renderdata.Release) bool { return known.Name == release.Name }
-	if i := slices.IndexFunc(r.releases, hasSameName); i >= 0 {
-		return i + 1
+	i := slices.IndexFunc(r.releases, hasSameName)
+	if i < 0 {
+		r.releases = append(r.releases, release)
+		return len(r.releases)
 	}
-	r.releases = append(r.releases, release)
-	return len(r.releases)
+	known := &r.releases[i]
+	known.LooksUp = known.LooksUp || release.LooksUp
+	for _, id := range release.Found {
+		if !slices.Contains(known.Found, id) {
+			known.Found = append(slices.Clip(known.Found), id)
+		}
+	}
+	for _, state := range release.States {
+		hasSameInput := func(other renderdata.ReleaseState) bool { return other.Input == state.Input }
+		if !slices.ContainsFunc(known.States, hasSameInput) {
+			known.States = append(slices.Clip(known.States), state)
+		}
+	}
+	return i + 1
 }

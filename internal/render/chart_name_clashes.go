@@ -40,32 +40,41 @@ func resolveNameClashes(all []chartManifest) (kept []chartManifest) {
 			continue
 		}
 		isRepeatedCRD := kinds.Of(id).Role == kinds.Definition && reflect.DeepEqual(document.Value(other), content)
-		neverRuns := events != "" && !runsOnInstallOrUpgrade(events)
+		// A task that runs on deletion gets a name of its own below. Any other such hook is served by the first.
+		isDeleteTask := isRunOnceHook && strings.Contains(events, "-delete")
+		neverRuns := events != "" && !runsOnInstallOrUpgrade(events) && !isDeleteTask
 		if isRepeatedCRD || neverRuns {
 			continue
 		}
 
 		otherEvents := hookEvents(other)
+		otherIsDeleteTask := isRunOnceHook && strings.Contains(otherEvents, "-delete")
 		switch {
+		case !runsOnInstallOrUpgrade(events) && isDeleteTask:
+			kept = append(kept, namedAfterEvent(each, id.Name))
 		case events == "" || otherEvents == "" || events == otherEvents:
 			// This is a real duplicate, which is reported later.
 			kept = append(kept, each)
-		case !runsOnInstallOrUpgrade(otherEvents):
+		case !runsOnInstallOrUpgrade(otherEvents) && !otherIsDeleteTask:
 			// This hook replaces the earlier one, which never runs.
 			kept = slices.DeleteFunc(kept, func(manifest chartManifest) bool { return manifest.node == other })
 			kept = append(kept, each)
 			first[id] = each.node
 		case isRunOnceHook:
-			// The later Job or Pod gets its first event added to its name.
-			event, _, _ := strings.Cut(events, ",")
-			document.SetText(each.node, id.Name+"-"+strings.TrimSpace(event), "metadata", "name")
-			kept = append(kept, each)
+			kept = append(kept, namedAfterEvent(each, id.Name))
 		default:
 			// The earlier hook serves the events of both.
 			document.SetText(other, otherEvents+","+events, "metadata", "annotations", renderdata.HookAnnotation)
 		}
 	}
 	return kept
+}
+
+// namedAfterEvent adds a hook's first event to its name.
+func namedAfterEvent(hook chartManifest, name string) chartManifest {
+	event, _, _ := strings.Cut(hookEvents(hook.node), ",")
+	document.SetText(hook.node, name+"-"+strings.TrimSpace(event), "metadata", "name")
+	return hook
 }
 
 func runsOnInstallOrUpgrade(events string) bool {

@@ -35,7 +35,7 @@ type overlay struct {
 // readOverlay returns the transformers of a root listing. It returns nil if they are not valid, or if applying them to
 // each part might give another result than one build.
 func (r *renderer) readOverlay(l *listing, kustomization *yaml.Node) *overlay {
-	if len(r.Components) > 0 {
+	if len(r.Components) > 0 || r.NamePrefix+r.NameSuffix != "" {
 		return nil
 	}
 	s := newStage(r)

@@ -34,8 +34,11 @@ func (r *renderer) loadIgnoreRules(dir string, above ignoreRules) ignoreRules {
 	}
 	text, problems := document.Decode(file, data)
 	r.fail(problems...)
-	rules := slices.Clone(above)
-	for line := range strings.SplitSeq(string(text), "\n") {
+	return slices.Concat(above, parseIgnoreRules(string(text), dir))
+}
+
+func parseIgnoreRules(text, dir string) (rules ignoreRules) {
+	for line := range strings.SplitSeq(text, "\n") {
 		if strings.TrimSpace(line) != "" && !strings.HasPrefix(line, "#") {
 			rules = append(rules, gitignore.ParsePattern(line, segments(dir)))
 		}

@@ -2,6 +2,8 @@ package render
 
 import (
 	"encoding/json"
+	"errors"
+	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -18,7 +20,19 @@ const specFile = "spec"
 
 // addSettings writes a Sync's settings into the root kustomization, as Flux does.
 func (s *stage) addSettings(dir string, kustomization *yaml.Node) {
-	fields := map[string]any{"components": s.r.Components, "patches": s.r.Patches, "images": s.r.Images}
+	for field, text := range map[string]string{"namePrefix": s.r.NamePrefix, "nameSuffix": s.r.NameSuffix} {
+		if text != "" {
+			document.SetText(kustomization, text, field)
+		}
+	}
+	components := slices.DeleteFunc(slices.Clone(s.r.Components), func(name string) bool {
+		if !s.r.IgnoreMissingComponents || strings.Contains(name, "://") {
+			return false
+		}
+		_, _, err := Resolve(s.files, path.Join(dir, name))
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	fields := map[string]any{"components": components, "patches": s.r.Patches, "images": s.r.Images}
 	data, _ := json.Marshal(fields) // the fields hold only strings
 	settings := s.parse(specFile, data)[0]
 	document.Walk(settings, func(node *yaml.Node) { node.Line = 0 })
@@ -62,10 +76,15 @@ func (s *stage) addResources(in scope, kustomization *yaml.Node, name string, ma
 
 // applySettingsToPending applies the Sync's settings to the objects of a root folder that has no kustomization.
 func (r *renderer) applySettingsToPending() {
+	r.applySettingsInto(nil)
+}
+
+// applySettingsInto makes the results pending again, in next, unless that is nil.
+func (r *renderer) applySettingsInto(next *[]pendingObject) {
 	dir := r.root
 	pending := *r.pending
 	r.fail(Duplicates(r.objects, object.IDs(r.objects))...)
-	r.pending = nil
+	r.pending = next
 	r.objects = nil
 	if len(r.problems) > 0 {
 		return

@@ -24,6 +24,9 @@ type Resolver interface {
 	Capabilities() (helm.Capabilities, error)
 	// Mount makes a remote base readable among the repository's files.
 	Mount(reference string) (Mounted, error)
+	ReleaseState(renderdata.ReleaseQuery) (renderdata.ReleaseState, error)
+	// Lookup returns an object or a list of the cluster, or nil if there is none.
+	Lookup(renderdata.Lookup) (map[string]any, error)
 }
 
 // Mounted says where a remote base was mounted. Root is the root of the remote repository, and Path is the base.
@@ -47,3 +50,11 @@ func (NoResolver) Capabilities() (helm.Capabilities, error) { return helm.Capabi
 
 // Mount fails.
 func (NoResolver) Mount(string) (Mounted, error) { return Mounted{}, errNoResolver }
+
+// ReleaseState returns that of a first install.
+func (NoResolver) ReleaseState(renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	return renderdata.FirstInstall(), nil
+}
+
+// Lookup finds nothing.
+func (NoResolver) Lookup(renderdata.Lookup) (map[string]any, error) { return nil, nil }

@@ -43,6 +43,8 @@ type Part struct {
 	Volatile bool
 	// RandomValues are the strings that such charts generated.
 	RandomValues []string
+	// LacksSteady says that such a chart has no steady rendering.
+	LacksSteady bool
 
 	Members []member
 	// Contents has one entry for each member. It is nil in an outline.
@@ -108,6 +110,7 @@ func (r *renderer) renderPart(key PartKey, render func(*renderer, *Part)) *Part 
 	r.builds += own.builds
 	part.Volatile = own.volatile
 	part.RandomValues = own.randomValues
+	part.LacksSteady = own.lacksSteady
 	part.EmptyFiles = own.emptyFiles
 	part.Used = own.sortedUsed()
 	part.UnknownVariables = own.unknownVariables
@@ -181,6 +184,7 @@ func (r *renderer) mergePartDetails(part *Part) {
 	r.warn(part.Warnings...)
 	r.fail(part.Problems...)
 	r.randomValues = append(r.randomValues, part.RandomValues...)
+	r.lacksSteady = r.lacksSteady || part.LacksSteady
 	r.emptyFiles = append(r.emptyFiles, part.EmptyFiles...)
 	r.used.Add(part.Used)
 	for _, release := range part.Releases {

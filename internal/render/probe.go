@@ -120,7 +120,7 @@ func probeChart(request helm.Request, actual helm.Rendering) helm.Rendering {
 	}
 	maps.DeleteFunc(byFile, func(file string, manifests []helm.Manifest) bool { return len(manifests) != counts[file] })
 
-	aligned := helm.Rendering{Release: actual.Release, RandomValues: actual.RandomValues[:1]}
+	aligned := helm.Rendering{Release: actual.Release, State: actual.State, RandomValues: actual.RandomValues[:1]}
 	for _, manifest := range actual.Manifests {
 		if rest := byFile[manifest.File]; len(rest) > 0 {
 			manifest = rest[0]

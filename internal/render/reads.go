@@ -2,6 +2,7 @@ package render
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"io/fs"
 
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
@@ -13,8 +14,24 @@ import (
 type Read struct {
 	Aspect Aspect
 	// Name is a path, the reference of a remote base, or a digest of encrypted data.
-	Name  string
-	Chart renderdata.ChartReference
+	Name string
+	// Query holds a renderdata.ChartReference, ReleaseQuery or Lookup, depending on the aspect.
+	Query Query
+}
+
+// Query is the argument of a call on the Resolver, in one string. Most reads are of files, and a Read stays small.
+type Query string
+
+// NewQuery encodes an argument.
+func NewQuery[T renderdata.ChartReference | renderdata.ReleaseQuery | renderdata.Lookup](argument T) Query {
+	encoded, _ := json.Marshal(argument) // it holds only strings and booleans
+	return Query(encoded)
+}
+
+// ArgumentOf decodes what NewQuery has encoded.
+func ArgumentOf[T renderdata.ChartReference | renderdata.ReleaseQuery | renderdata.Lookup](query Query) (argument T) {
+	_ = json.Unmarshal([]byte(query), &argument) // a zero argument names nothing
+	return argument
 }
 
 // Aspect says what a Read requests.
@@ -33,6 +50,8 @@ const (
 	ChartArchive
 	ClusterCapabilities
 	RemoteBase
+	StateOfRelease
+	ClusterObject
 	Plaintext
 )
 
@@ -106,7 +125,7 @@ func (w watchedResolver) Decrypt(name string, data []byte) ([]byte, error) {
 }
 
 func (w watchedResolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
-	w.note(Read{Aspect: ChartArchive, Chart: reference})
+	w.note(Read{Aspect: ChartArchive, Query: NewQuery(reference)})
 	return w.Resolver.Chart(reference)
 }
 
@@ -118,4 +137,14 @@ func (w watchedResolver) Capabilities() (helm.Capabilities, error) {
 func (w watchedResolver) Mount(reference string) (Mounted, error) {
 	w.note(Read{Aspect: RemoteBase, Name: reference})
 	return w.Resolver.Mount(reference)
+}
+
+func (w watchedResolver) ReleaseState(query renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	w.note(Read{Aspect: StateOfRelease, Query: NewQuery(query)})
+	return w.Resolver.ReleaseState(query)
+}
+
+func (w watchedResolver) Lookup(query renderdata.Lookup) (map[string]any, error) {
+	w.note(Read{Aspect: ClusterObject, Query: NewQuery(query)})
+	return w.Resolver.Lookup(query)
 }

@@ -52,9 +52,13 @@ func (o Options) Render(files fs.FS, dir string) (Result, error) {
 		Unknown:    r.unknownVariables,
 		EmptyFiles: r.emptyFiles,
 		Used:       r.sortedUsed(),
+		Handling:   o.Handling,
 	}}
 	others := job.renderOtherVariants(r)
 	r.fail(findRandomFields(&result, r.randomValues, others)...)
+	if len(r.problems) == 0 && len(result.RandomFields) > 0 && !r.lacksSteady {
+		findInputs(result.RandomFields, job.renderVariant(steadyVariant, r.parts).objects, len(r.objects))
+	}
 	if len(r.problems) > 0 {
 		return Result{Output: renderdata.Output{Warnings: r.warnings}}, r.problems
 	}
@@ -87,6 +91,9 @@ type renderJob struct {
 	charts    map[chartCacheKey]renderedChart
 }
 
+// steadyVariant is the variant in which chance and the clock give constants.
+const steadyVariant = -1
+
 // renderVariant renders the whole folder once. It takes the parts in earlier as they are.
 func (j renderJob) renderVariant(number int, earlier map[PartKey]*Part) *renderer {
 	r := runPasses(func(p pass) *renderer {
@@ -105,7 +112,11 @@ func (j renderJob) renderVariant(number int, earlier map[PartKey]*Part) *rendere
 			placements:    map[int]partMember{},
 			composed:      map[*listing]int{},
 		}
-		r.renderRoot(j.dir, j.root)
+		if r.Release != nil {
+			r.renderRelease()
+		} else {
+			r.renderRoot(j.dir, j.root)
+		}
 		return r
 	})
 	if r.hasTooManyObjects() {

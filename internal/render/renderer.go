@@ -24,6 +24,8 @@ type renderer struct {
 	charts  map[chartCacheKey]renderedChart
 	// randomValues are the random strings that the charts generated for this variant.
 	randomValues []string
+	// lacksSteady says that a chart with random values has no steady rendering.
+	lacksSteady bool
 	// pending, while it is not nil, collects the objects that the Sync's settings have yet to be applied to.
 	pending          *[]pendingObject
 	variableSites    variableSites
@@ -132,6 +134,7 @@ func (r *renderer) add(content map[string]any, from origin) {
 	if r.Substitutes && !kinds.Marked(content, kinds.Verbatim) {
 		o = r.substitute(o, from.locate)
 	}
+	r.addCommonMetadata(o.Content)
 	if problems := r.check(o.Content, from.locate); isReal && len(problems) > 0 {
 		r.fail(problems...)
 		return
@@ -141,6 +144,25 @@ func (r *renderer) add(content map[string]any, from origin) {
 		release.Objects = append(release.Objects, len(r.objects))
 	}
 	r.objects = append(r.objects, o)
+}
+
+// addCommonMetadata adds the labels and annotations that the settings give to every object.
+func (r *renderer) addCommonMetadata(content map[string]any) {
+	if object.Map(content, "metadata") == nil {
+		return // check reports that
+	}
+	if r.Force {
+		kinds.SetMark(content, kinds.Recreate)
+	}
+	if r.CommonMetadata == nil {
+		return
+	}
+	for key, value := range r.CommonMetadata.Labels {
+		object.Set(content, value, "metadata", "labels", key)
+	}
+	for key, value := range r.CommonMetadata.Annotations {
+		object.Set(content, value, "metadata", "annotations", key)
+	}
 }
 
 func (r *renderer) parse(file string, data []byte) ([]*yaml.Node, object.Problems) {

@@ -24,6 +24,10 @@ type fakeResolver struct {
 func (o fakeResolver) Decrypt(name string, data []byte) ([]byte, error) {
 	return o.Keys.Decrypt(o.t.Context(), name, data)
 }
+func (fakeResolver) ReleaseState(renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	return renderdata.FirstInstall(), nil
+}
+func (fakeResolver) Lookup(renderdata.Lookup) (map[string]any, error) { return nil, nil }
 func (fakeResolver) Chart(renderdata.ChartReference) (renderdata.Chart, error) {
 	return renderdata.Chart{}, errors.New("it is down")
 }

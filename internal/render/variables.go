@@ -145,6 +145,9 @@ func (s substitution) fillText(text string, keys []string) any {
 	if len(sites) > 0 {
 		position = sites[0].position
 	}
+	if s.ExpandedFrom != nil {
+		return s.fillTextAsFlux(text, keys, position)
+	}
 	if !s.allowsEscapes {
 		if s.holdsDecryptedEscape(text) {
 			s.failAt(position, ambiguousDollars)

@@ -53,10 +53,12 @@ func (r *renderer) renderFolder(folder entry, rules ignoreRules) {
 	}
 	r.refuseMisnamedIgnoreFile(folder.resolved, dirEntries)
 	rules = r.loadIgnoreRules(folder.walked, rules)
+	// As in Flux, these hide only files, so that a later pattern can bring back a file in a hidden folder.
+	fileRules := parseIgnoreRules(r.SourceIgnore, ".")
 	dirEntries = slices.DeleteFunc(slices.Clone(dirEntries), func(e fs.DirEntry) bool {
-		return strings.HasPrefix(e.Name(), ".") ||
-			e.Name() == "cue.mod" ||
-			rules.match(path.Join(folder.walked, e.Name()), e.IsDir())
+		name := path.Join(folder.walked, e.Name())
+		isIgnored := rules.match(name, e.IsDir()) || (!e.IsDir() && fileRules.match(name, false))
+		return strings.HasPrefix(e.Name(), ".") || e.Name() == "cue.mod" || isIgnored
 	})
 	hasFile := func(names ...string) bool {
 		return slices.ContainsFunc(dirEntries, func(e fs.DirEntry) bool {

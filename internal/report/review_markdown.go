@@ -45,8 +45,12 @@ var severityMarks = map[severity]string{warning: "⚠️ ", critical: "🛑 "}
 // Markdown formats a report for a pull request, in at most limit bytes.
 func Markdown(r review.Report, limit int) string {
 	var blocks []*block
-	for _, sync := range r.Syncs {
+	listed, rest := foldUnchanged(r.Syncs)
+	for _, sync := range listed {
 		blocks = append(blocks, totalsBlock(sync))
+	}
+	if rest != "" {
+		blocks = append(blocks, &block{text: "- " + rest + "\n", priority: priorityGraph, noun: "summary line"})
 	}
 	for _, sync := range r.Syncs {
 		title := &heading{}

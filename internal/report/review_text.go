@@ -70,9 +70,13 @@ func (s Style) color(code, text string) string {
 func (s Style) Review(r review.Report) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, oneLine(describeSides(r)))
-	for _, sync := range r.Syncs {
+	listed, rest := foldUnchanged(r.Syncs)
+	for _, sync := range listed {
 		totals, highest := summarize(sync)
 		fmt.Fprintf(&text, "%s: %s\n", oneLine(nameOf(sync)), s.color(severityColors[highest], totals))
+	}
+	if rest != "" {
+		fmt.Fprintln(&text, rest)
 	}
 	for _, sync := range r.Syncs {
 		sections := sectionsOf(sync)

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
@@ -61,4 +62,17 @@ func severityOf(action review.Action) severity {
 		return warning
 	}
 	return normal
+}
+
+// foldUnchanged replaces the child Syncs that have no changes by one line, if they would hide the others.
+func foldUnchanged(syncs []review.Sync) (listed []review.Sync, rest string) {
+	const mostListed = 10
+	listed = slices.DeleteFunc(slices.Clone(syncs), func(s review.Sync) bool {
+		return s.Parent != "" && !s.Differs() && !s.NotCompared
+	})
+	unchanged := len(syncs) - len(listed)
+	if unchanged <= mostListed {
+		return syncs, ""
+	}
+	return listed, status.Count(unchanged, "other Sync") + ": no changes"
 }

@@ -1,9 +1,11 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/render"
@@ -19,6 +21,10 @@ type Cache struct {
 	reads        []trackedRead
 	fingerprints map[trackedRead]fingerprint
 	decrypted    map[render.Read]decryption
+
+	// extras holds the caches of the extra reads since the folder was last read, and idleExtras those from before.
+	extras, idleExtras map[string]*Cache
+	hasOtherFiles      bool
 }
 
 // cacheKey holds the inputs that every part depends on. If one of them changes, nothing is reused.
@@ -32,31 +38,52 @@ type cacheKey struct {
 // Charts, capabilities and remote bases are requested again and compared, so they need not be pinned.
 func (c *Cache) Reader(read Reader, keys string) Reader {
 	return func(ctx context.Context, request Request) (Rendered, error) {
-		key := cacheKey{
-			path:        request.Path,
-			keys:        keys,
-			settings:    request.Settings,
-			hasPlatform: request.Platform != nil,
+		if request.Extra != "" {
+			return c.extra(request).read(ctx, read, request, keys)
 		}
-		tracker := newReadTracker(request, len(c.fingerprints))
-		request = tracker.wrap(request)
-		request.Reuse = &render.Reuse{}
-		if c.fingerprints != nil && reflect.DeepEqual(key, c.key) {
-			if !c.anyChanged(tracker) {
-				tracker.resolver.addCachedDecryptions(c.reads, c.decrypted)
-				return c.rendered, nil
-			}
-			request.Reuse.Outlines = c.reusableOutlines(tracker)
+		if len(c.extras) > 0 {
+			c.idleExtras, c.extras = c.extras, nil
 		}
-		tracker.started = true
-		rendered, err := read(ctx, request)
-		if err != nil {
-			return rendered, err
-		}
-		used := rendered.Assemble(c.parts)
-		c.store(key, rendered, used, tracker)
-		return rendered, nil
+		return c.read(ctx, read, request, keys)
 	}
+}
+
+// extra returns the cache for an extra read. One that a whole round of reads has not used is dropped.
+func (c *Cache) extra(request Request) *Cache {
+	if c.extras == nil {
+		c.extras = map[string]*Cache{}
+	}
+	extra := cmp.Or(c.extras[request.Extra], c.idleExtras[request.Extra], &Cache{})
+	extra.hasOtherFiles = request.HasOtherFiles
+	c.extras[request.Extra] = extra
+	return extra
+}
+
+func (c *Cache) read(ctx context.Context, read Reader, request Request, keys string) (Rendered, error) {
+	key := cacheKey{
+		path:        request.Path,
+		keys:        keys,
+		settings:    request.Settings,
+		hasPlatform: request.Platform != nil,
+	}
+	tracker := newReadTracker(request, len(c.fingerprints))
+	request = tracker.wrap(request)
+	request.Reuse = &render.Reuse{}
+	if c.fingerprints != nil && reflect.DeepEqual(key, c.key) {
+		if !c.anyChanged(tracker) {
+			tracker.resolver.addCachedDecryptions(c.reads, c.decrypted)
+			return c.rendered, nil
+		}
+		request.Reuse.Outlines = c.reusableOutlines(tracker)
+	}
+	tracker.started = true
+	rendered, err := read(ctx, request)
+	if err != nil {
+		return rendered, err
+	}
+	used := rendered.Assemble(c.parts)
+	c.store(key, rendered, used, tracker)
+	return rendered, nil
 }
 
 // store replaces the cache's content by the result of a successful read.
@@ -82,6 +109,11 @@ func (c *Cache) hasChanged(read trackedRead, tracker *readTracker) bool {
 		return false
 	}
 	last := c.fingerprints[read]
+	// As under Helm, a release does not follow what it has looked up. Reading hundreds of archives would be slow.
+	isPinnedChart := c.key.settings.Release != nil && strings.HasPrefix(string(last), string(pinnedPrefix))
+	if !tracker.refresh && (read.Aspect == render.ClusterObject || isPinnedChart) {
+		return false
+	}
 	return last == unreliable || last != tracker.currentFingerprint(read)
 }
 

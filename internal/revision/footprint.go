@@ -2,6 +2,7 @@ package revision
 
 import (
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/render"
@@ -11,11 +12,26 @@ import (
 type Footprint struct {
 	reads        []trackedRead
 	fingerprints map[trackedRead]fingerprint
+	hasExtras    bool
 }
 
 // Footprint returns that of the last successful read.
 func (c *Cache) Footprint() Footprint {
-	return Footprint{reads: c.reads, fingerprints: c.fingerprints}
+	footprint := Footprint{reads: c.reads, fingerprints: c.fingerprints}
+	if len(c.extras) == 0 {
+		return footprint
+	}
+	footprint = Footprint{reads: slices.Clone(c.reads), fingerprints: maps.Clone(c.fingerprints), hasExtras: true}
+	for _, extra := range c.extras {
+		for _, read := range extra.reads {
+			_, isKnown := footprint.fingerprints[read]
+			if read.Aspect < render.ChartArchive && !extra.hasOtherFiles && !isKnown {
+				footprint.reads = append(footprint.reads, read)
+				footprint.fingerprints[read] = extra.fingerprints[read]
+			}
+		}
+	}
+	return footprint
 }
 
 // Matches reports whether the read would find the same in these files. It does not ask for charts or remote bases.
@@ -35,7 +51,7 @@ func (f Footprint) Matches(files fs.FS) bool {
 
 // HasExternalReads reports whether the read used a chart repository, a remote base or the cluster's capabilities.
 func (f Footprint) HasExternalReads() bool {
-	return slices.ContainsFunc(f.reads, func(read trackedRead) bool {
+	return f.hasExtras || slices.ContainsFunc(f.reads, func(read trackedRead) bool {
 		return read.Aspect >= render.ChartArchive && read.Aspect != render.Plaintext
 	})
 }

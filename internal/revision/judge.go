@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -27,7 +28,10 @@ type History struct {
 }
 
 // JudgeCache lets policy skip the objects that it would judge the same as last time. The zero value is ready to use.
-type JudgeCache struct{ results policy.ResultCache }
+type JudgeCache struct {
+	results, deleteHooks policy.ResultCache
+	isOff                bool
+}
 
 // Judgement is the result of evaluating policy on a revision.
 type Judgement struct {
@@ -58,13 +62,19 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	if history.Input != nil {
 		j.Input = history.Input(j.Objects)
 	}
-	result, err := history.Cache.evaluate(ctx, resolved.Policy, j.Input)
+	cache := cmp.Or(history.Cache, &JudgeCache{isOff: true})
+	result, err := cache.evaluate(ctx, &cache.results, resolved.Policy, j.Input)
 	if err != nil {
 		return Judgement{}, err
 	}
 
-	result.Warnings = slices.Concat(resolved.Warnings, repeated, result.Warnings)
-	j.Order(&result)
+	refusedHooks, err := j.judgeDeleteHooks(ctx, resolved, cache)
+	if err != nil {
+		return Judgement{}, err
+	}
+	result.Warnings = slices.Concat(resolved.Warnings, repeated, result.Warnings, refusedHooks)
+	j.Amend(&result)
+	j.applyHandling(&result, resolved)
 	result.Violations = slices.Concat(result.Violations, denyEmptied(resolved.Emptied(history.UsedFiles)))
 	j.Result = result
 	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...))
@@ -87,12 +97,12 @@ func (j Judgement) CheckOrder() error {
 }
 
 func (c *JudgeCache) evaluate(
-	ctx context.Context, loaded Policy, input policydata.Input,
+	ctx context.Context, results *policy.ResultCache, loaded Policy, input policydata.Input,
 ) (policydata.Result, error) {
-	if c == nil {
+	if c.isOff {
 		return loaded.Evaluate(ctx, input)
 	}
-	return c.results.Evaluate(loaded.Digest(), input, func(changed policydata.Input) (policydata.Result, error) {
+	return results.Evaluate(loaded.Digest(), input, func(changed policydata.Input) (policydata.Result, error) {
 		return loaded.Evaluate(ctx, changed)
 	})
 }

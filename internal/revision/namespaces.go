@@ -51,6 +51,12 @@ func ResolveNamespaces(objects []object.Object, served Scopes) (resolved []objec
 			ids[i].Namespace = ""
 		}
 	}
+	for i, o := range resolved {
+		// Two HelmReleases may give such a hook one name, since each run gets a name of its own.
+		if o.Position.Template != "" && kinds.SkippedBy(o.Content).Exists() {
+			ids[i].Name += " of " + o.Position.String()
+		}
+	}
 	if duplicates := render.Duplicates(resolved, ids); len(duplicates) > 0 {
 		return nil, nil, duplicates
 	}

@@ -28,6 +28,13 @@ type Request struct {
 	Files, Platform fs.FS
 	Path            string
 	render.Options
+
+	// Extra is set for a read that adds to that of the sync's own folder. A Cache keeps it under that name.
+	Extra string
+	// HasOtherFiles says that an extra read's Files are not the sync's repository.
+	HasOtherFiles bool
+	// Refresh makes a Cache ask again for what changes only when a person says so: lookups, and exact versions.
+	Refresh bool
 }
 
 // Policy is a loaded policy.
@@ -63,8 +70,11 @@ func (r Request) PolicySources() policy.Sources {
 // ReadWithLoader is Read with a custom function to load the policy.
 func ReadWithLoader(load func(policy.Sources) (*policy.Policy, error), request Request) (Rendered, error) {
 	result, renderErr := request.Render(request.Files, request.Path)
-	if errors.Is(renderErr, render.ErrNoDirectory) {
+	if errors.Is(renderErr, render.ErrNoDirectory) || (renderErr != nil && request.Release != nil) {
 		return Rendered{}, Problems(renderErr)
+	}
+	if request.Release != nil { // its objects join those of a folder, and are judged by that folder's policy
+		return Rendered{Result: result}, nil
 	}
 	loaded, policyErr := load(request.PolicySources())
 	problems := Problems(renderErr)

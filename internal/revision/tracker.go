@@ -19,6 +19,9 @@ type fingerprint string
 // during the render.
 const unreliable fingerprint = ""
 
+// pinnedPrefix begins the fingerprint of a chart that was asked for by its exact version.
+const pinnedPrefix fingerprint = "pinned "
+
 // readTracker records everything that one call of a Reader reads, with a fingerprint of each result.
 type readTracker struct {
 	repository, platform trackedFiles
@@ -29,10 +32,12 @@ type readTracker struct {
 	// reads holds what was read after started was set. Earlier reads were made only to compare with the cache.
 	reads   []trackedRead
 	started bool
+	// refresh is the request's Refresh.
+	refresh bool
 }
 
 func newReadTracker(request Request, expectedReads int) *readTracker {
-	t := &readTracker{fingerprints: make(map[trackedRead]fingerprint, expectedReads)}
+	t := &readTracker{fingerprints: make(map[trackedRead]fingerprint, expectedReads), refresh: request.Refresh}
 	t.repository = trackedFiles{files: request.Files, tracker: t}
 	t.platform = trackedFiles{files: request.Platform, tracker: t, platform: true}
 	if request.Resolver == nil {

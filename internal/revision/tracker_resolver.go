@@ -2,8 +2,8 @@ package revision
 
 import (
 	"crypto/sha256"
-	"fmt"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
@@ -61,6 +61,8 @@ type resolverResult struct {
 	chart        renderdata.Chart
 	capabilities helm.Capabilities
 	mounted      render.Mounted
+	state        renderdata.ReleaseState
+	found        map[string]any
 	err          error
 }
 
@@ -69,8 +71,13 @@ func (r resolverResult) fingerprint() fingerprint {
 		return unreliable
 	}
 	archiveSum := sha256.Sum256(r.chart.Archive)
-	sum := sha256.Sum256(fmt.Appendf(nil, "%x %q %#v %q", archiveSum, r.chart.Warning, r.capabilities, r.mounted))
-	return fingerprint(sum[:])
+	state := r.state
+	state.Missing = nil // the render itself has found these
+	sum := object.Key{}.Digest(archiveSum[:], r.chart.Warning, r.capabilities, r.mounted, state, r.found)
+	if r.chart.IsPinned {
+		return pinnedPrefix + fingerprint(sum)
+	}
+	return fingerprint(sum)
 }
 
 // track returns the result of a read and records its fingerprint. Only the first call asks the Resolver.
@@ -87,7 +94,11 @@ func (r *trackedResolver) track(read render.Read) resolverResult {
 func (r *trackedResolver) fetch(read render.Read) (result resolverResult) {
 	switch read.Aspect {
 	case render.ChartArchive:
-		result.chart, result.err = r.Resolver.Chart(read.Chart)
+		result.chart, result.err = r.Resolver.Chart(render.ArgumentOf[renderdata.ChartReference](read.Query))
+	case render.StateOfRelease:
+		result.state, result.err = r.Resolver.ReleaseState(render.ArgumentOf[renderdata.ReleaseQuery](read.Query))
+	case render.ClusterObject:
+		result.found, result.err = r.Resolver.Lookup(render.ArgumentOf[renderdata.Lookup](read.Query))
 	case render.ClusterCapabilities:
 		result.capabilities, result.err = r.Resolver.Capabilities()
 	default:
@@ -97,7 +108,7 @@ func (r *trackedResolver) fetch(read render.Read) (result resolverResult) {
 }
 
 func (r *trackedResolver) Chart(reference renderdata.ChartReference) (renderdata.Chart, error) {
-	result := r.track(render.Read{Aspect: render.ChartArchive, Chart: reference})
+	result := r.track(render.Read{Aspect: render.ChartArchive, Query: render.NewQuery(reference)})
 	return result.chart, result.err
 }
 
@@ -109,4 +120,14 @@ func (r *trackedResolver) Capabilities() (helm.Capabilities, error) {
 func (r *trackedResolver) Mount(reference string) (render.Mounted, error) {
 	result := r.track(render.Read{Aspect: render.RemoteBase, Name: reference})
 	return result.mounted, result.err
+}
+
+func (r *trackedResolver) ReleaseState(query renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	result := r.track(render.Read{Aspect: render.StateOfRelease, Query: render.NewQuery(query)})
+	return result.state, result.err
+}
+
+func (r *trackedResolver) Lookup(query renderdata.Lookup) (map[string]any, error) {
+	result := r.track(render.Read{Aspect: render.ClusterObject, Query: render.NewQuery(query)})
+	return result.found, result.err
 }

@@ -20,7 +20,7 @@ func (o *Options) resolveCluster(sync *v1alpha1.Sync, readSecret SecretReader) e
 	if sync.Spec.KubeConfig == nil {
 		return nil
 	}
-	kubeconfig, err := readKubeconfig(sync.Namespace, sync.Spec.KubeConfig.SecretRef, readSecret)
+	kubeconfig, err := readKubeconfig(sync.ReferenceNamespace(), sync.Spec.KubeConfig.SecretRef, readSecret)
 	if err != nil {
 		return fmt.Errorf("spec.kubeConfig: %w", err)
 	}

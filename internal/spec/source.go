@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
-	"github.com/gitops-ops/gitops-ops/internal/source/githubapp"
 	"github.com/gitops-ops/gitops-ops/internal/source/helmrepo"
 	"github.com/gitops-ops/gitops-ops/internal/source/oci"
 )
@@ -25,9 +23,9 @@ func (o *Options) resolveSource(sync *v1alpha1.Sync, caller Caller) error {
 	var config source.Config
 	var err error
 	if owner.Spec.OCI != nil {
-		config, err = resolveOCI(owner.Spec.OCI, owner.Namespace, caller)
+		config, err = resolveOCI(owner.Spec.OCI, owner.SourceNamespace(), caller)
 	} else {
-		config, err = resolveGit(owner.Spec.Git, owner.Namespace, caller)
+		config, err = resolveGit(owner.Spec.Git, owner.SourceNamespace(), caller)
 	}
 	if err != nil {
 		return err
@@ -76,7 +74,7 @@ func resolveGit(spec *v1alpha1.Git, namespace string, caller Caller) (git.Config
 		if err != nil {
 			return git.Config{}, fmt.Errorf("spec.git.secretRef: %w", err)
 		}
-		config.Credentials = gitCredentials(data)
+		config.Credentials = git.CredentialsFromSecret(data)
 	}
 	config.Credentials.AllowPlainHTTP = spec.Insecure
 	if spec.Verify == nil {
@@ -101,28 +99,15 @@ func GitRef(spec *v1alpha1.Git) git.Ref {
 	return git.Ref(*spec.Ref)
 }
 
-// gitCredentials reads a Secret that has the same keys as Flux uses.
-func gitCredentials(data map[string][]byte) git.Credentials {
-	credentials := git.Credentials{CA: data["ca.crt"], SSHKey: data["identity"], KnownHosts: data["known_hosts"]}
-	if credentials.CA == nil {
-		credentials.CA = data["caFile"]
-	}
-	// A Secret made from a file usually ends in a newline, which no header may hold.
-	text := func(key string) string { return strings.TrimRight(string(data[key]), "\r\n") }
-	if credentials.SSHKey != nil {
-		credentials.SSHPassphrase = text("password")
-		return credentials
-	}
-	credentials.Username = text("username")
-	credentials.Password = text("password")
-	credentials.BearerToken = text("bearerToken")
-	credentials.GitHubApp = githubapp.FromSecret(data)
-	return credentials
-}
-
 // ShareCredentialsWith lets the remote bases on the source's own server use the source's credentials.
 func (o Options) ShareCredentialsWith(remotes *git.MountOptions) {
 	if config, isGit := o.SourceConfig.(git.Config); isGit {
 		remotes.Parent, remotes.Credentials = config.URL, config.Credentials
 	}
+}
+
+// Verifies reports whether the source refuses a revision that no trusted key has signed.
+func (o Options) Verifies() bool {
+	config, isGit := o.SourceConfig.(git.Config)
+	return isGit && config.Verify != nil
 }

@@ -375,12 +375,14 @@ marks: {
 	neverPrune: [{key: "\(flux)/prune", value: "disabled"}, {key: "helm.sh/resource-policy", value: "keep"}, {key: argo, value: "Prune=false"}]
 	holdPrune: [{key: "gitops-ops.dev/prune", value: "hold"}, {key: argo, value: "Prune=confirm"}]
 	leaveAlone: [{key: "\(flux)/reconcile", value: "disabled"}, {key: "\(flux)/ssa", value: "ignore"}]
-	createOnly: [{key: "\(flux)/ssa", value: "ifnotpresent"}]
+	createOnly: [{key: "\(flux)/ssa", value: "IfNotPresent"}]
 	shared: [{key: "\(flux)/ssa", value: "merge"}]
 	verbatim: [{key: "\(flux)/substitute", value: "disabled"}]
 	substitute: [{key: "\(flux)/substitute", value: "enabled"}]
 	leaveEncrypted: [{key: "\(flux)/decrypt", value: "disabled"}]
 	recreate: [{key: "\(flux)/force", value: "enabled"}]
+	leaveToFlux: [for off in ["disabled", "false"] {key: "gitops-ops.dev/expand", value: off}]
+	keepDrift: [{key: "helm.toolkit.fluxcd.io/driftDetection", value: "disabled"}]
 }
 
 // Annotations by which other tools say when they make an object. The first one that names a known event decides,

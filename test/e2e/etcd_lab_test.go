@@ -46,9 +46,18 @@ type etcd struct {
 // newEtcd prepares the tree. The node has no DNS, so each member's name leads through /etc/hosts to a Service of its own.
 // later are members that the test adds to the first three.
 func newEtcd(h *testsync.Harness, name string, later ...string) *etcd {
+	e, images, patches := prepareEtcd(h, later...)
+	e.tree = example(h, name, images, patches)
+	// A busy machine must not cause an election.
+	e.tree = edited(h, e.tree, "flags.yaml", `ETCD_ELECTION_TIMEOUT: "1000"`, `ETCD_ELECTION_TIMEOUT: "5000"`)
+	return e
+}
+
+// prepareEtcd returns an etcd with no tree, and the two fields of a kustomization that fit an example to the node.
+func prepareEtcd(h *testsync.Harness, later ...string) (e *etcd, images, patches string) {
 	members := slices.Concat(etcdMembers, later)
 	h.Must(loadEtcdImage())
-	e := &etcd{Harness: h, addresses: map[string]string{}}
+	e = &etcd{Harness: h, addresses: map[string]string{}}
 	e.client.Transport = &http.Transport{DialContext: cluster.DialInNode, DisableKeepAlives: true}
 	var services, aliases []string
 	for _, member := range members {
@@ -59,13 +68,11 @@ func newEtcd(h *testsync.Harness, name string, later ...string) *etcd {
 		e.addresses[members[i]] = address
 		aliases = append(aliases, fmt.Sprintf("{ip: %s, hostnames: [%s.etcd]}", address, members[i]))
 	}
-	e.tree = example(h, name,
-		"images: [{name: registry.k8s.io/etcd, newName: lab.local/etcd, newTag: '1'}]",
-		"patches: [{target: {kind: StatefulSet}, patch: '- {op: add, path: /spec/template/spec/hostAliases, value: ["+strings.Join(aliases, ", ")+"]}'}]")
-	// A busy machine must not cause an election.
-	e.tree = edited(h, e.tree, "flags.yaml", `ETCD_ELECTION_TIMEOUT: "1000"`, `ETCD_ELECTION_TIMEOUT: "5000"`)
 	h.T.Cleanup(e.logOnFailure)
-	return e
+	images = "images: [{name: registry.k8s.io/etcd, newName: lab.local/etcd, newTag: '1'}]"
+	patches = "patches: [{target: {kind: StatefulSet}, patch: '- {op: add, path: /spec/template/spec/hostAliases, value: [" +
+		strings.Join(aliases, ", ") + "]}'}]"
+	return e, images, patches
 }
 
 func (e *etcd) logOnFailure() {

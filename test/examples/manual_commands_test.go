@@ -34,7 +34,7 @@ func commandLines(script string) (lines []commandLine) {
 }
 
 // onlyParsed are the examples that need real containers, a stand-in or material that another program makes. Each has a test of its own.
-var onlyParsed = []string{"ceph-mons", "etcd", "etcd-tls", "kafka-brokers", "leader-operator", "metrics-api", "opensearch-gate", "webhook-tls"}
+var onlyParsed = []string{"ceph-mons", "etcd", "etcd-tls", "flux", "kafka-brokers", "leader-operator", "metrics-api", "opensearch-gate", "webhook-tls"}
 
 func (c commandLine) canRun(page string) bool {
 	readsFluxFromTheCluster := c.args[0] == "import" && slices.Contains(c.args, "--all-namespaces")

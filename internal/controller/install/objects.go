@@ -151,7 +151,7 @@ func (s FirstSync) toSync(namespace string) *v1alpha1.Sync {
 	return &v1alpha1.Sync{
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind},
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.Name},
-		Spec:       v1alpha1.SyncSpec{Git: gitSpec, Path: s.Path},
+		Spec:       v1alpha1.SyncSpec{Git: gitSpec, Path: s.Path, Rendering: v1alpha1.Rendering{Expand: s.Expand}},
 	}
 }
 

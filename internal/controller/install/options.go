@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/safehttp"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
 )
@@ -35,6 +36,7 @@ type FirstSync struct {
 	Name, URL, Path, Branch, SecretRef string
 	// Insecure lets its credentials go over plain HTTP.
 	Insecure bool
+	Expand   []v1alpha1.Expandable
 }
 
 var (

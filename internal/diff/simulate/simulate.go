@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 )
@@ -31,6 +32,8 @@ type Revision struct {
 	Skipped    []object.ID
 	// Releases are the revision's charts.
 	Releases map[string]release.HookRecord
+	// IsPartial says that some wrapper's objects are left out, so that having no objects is no accident.
+	IsPartial bool
 	// Losses is what deleting each object would destroy, where that is known beyond its manifest.
 	Losses map[object.ID]plan.Losses
 	// Live holds the objects as a real cluster has them, if one was asked.
@@ -91,6 +94,10 @@ type simulation struct {
 // Its error is an object.Problems.
 func (s *Sync) Simulate(revision Revision, now time.Time) (Outcome, error) {
 	accepted := plan.Accepted{Origin: revision.Origin, Settings: revision.Result.Settings}
+	accepted.Releases = revision.Releases
+	if revision.IsPartial {
+		accepted.Waits = []renderdata.Wait{{Cause: renderdata.NotAsked}}
+	}
 	accepted.Sequence = s.record.Accepted.Sequence + 1
 	next := s.record.Accept(accepted, revision.Result, digestKey).GuardPrunes(s.record, revision.pruneContext())
 	if revision.DeletesObjects {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -115,10 +116,40 @@ func (f field) noteUnsupported(outcome Outcome, advice string) {
 	}
 }
 
+// noteNeedless handles a field that changes nothing that a sync does. Only an import mentions it.
+func (f field) noteNeedless(why string) {
+	before := len(f.reader.notes)
+	f.noteUnsupported(Dropped, why)
+	for i := before; i < len(f.reader.notes); i++ {
+		f.reader.notes[i].isNeedless = true
+	}
+}
+
+// noteListed handles the fields that policies/kinds/flux.cue lists for the object's kind.
+func (r *objectReader) noteListed() {
+	listed := kinds.FluxFields(r.ID().Kind)
+	for _, name := range slices.Sorted(maps.Keys(listed)) {
+		f := r.root()
+		for key := range strings.SplitSeq(name, ".") {
+			f = f.at(key)
+		}
+		f.markHandled()
+		if slices.Contains(listed[name].Unless, object.String(f.value)) {
+			continue
+		}
+		switch listed[name].Treatment {
+		case kinds.Warn:
+			f.noteUnsupported(Dropped, listed[name].Message)
+		case kinds.Refuse:
+			f.noteUnsupported(Held, listed[name].Message)
+		}
+	}
+}
+
 func valueOf[T any](f field, what string) T {
 	value, fits := f.value.(T)
 	if !fits && f.present() {
-		f.markHandled().note(Held, "it must be %s; correct it, and import again", what)
+		f.markHandled().note(Held, "it must be %s; correct it", what)
 	}
 	return value
 }
@@ -138,6 +169,13 @@ func (f field) items() (items []field) {
 		items = append(items, f.child(pathStep{index: i, isItem: true}, item))
 	}
 	return items
+}
+
+func (f field) texts() (texts []string) {
+	for _, item := range f.items() {
+		texts = append(texts, item.text())
+	}
+	return texts
 }
 
 func (f field) stringMap() map[string]string {

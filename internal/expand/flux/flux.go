@@ -1,5 +1,6 @@
-// Package flux converts Flux's Kustomizations, with their GitRepositories, to Syncs.
-// It also returns a note for each field that a Sync treats differently or cannot express. It does no I/O.
+// Package flux reads Flux's objects. A Kustomization with its source becomes a Sync, for `import flux` and for `expand`.
+// A HelmRelease with its source becomes a request to render a chart. With each comes a note for every field that a sync
+// treats differently or cannot carry out. It does no I/O.
 package flux
 
 import (
@@ -15,12 +16,22 @@ import (
 
 // The kinds that are read.
 var (
-	Kustomization     = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
-	GitRepository     = schema.GroupKind{Group: "source.toolkit.fluxcd.io", Kind: "GitRepository"}
-	ArtifactGenerator = schema.GroupKind{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}
+	Kustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
+	HelmRelease   = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
 
-	helmRelease = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
+	GitRepository     = schema.GroupKind{Group: sourceGroup, Kind: "GitRepository"}
+	OCIRepository     = schema.GroupKind{Group: sourceGroup, Kind: "OCIRepository"}
+	ArtifactGenerator = schema.GroupKind{Group: "source.extensions.fluxcd.io", Kind: "ArtifactGenerator"}
+	helmRepository    = schema.GroupKind{Group: sourceGroup, Kind: "HelmRepository"}
+	helmChart         = schema.GroupKind{Group: sourceGroup, Kind: "HelmChart"}
+	externalArtifact  = schema.GroupKind{Group: sourceGroup, Kind: "ExternalArtifact"}
 )
+
+const sourceGroup = "source.toolkit.fluxcd.io"
+
+// bootstrapName is the name and the namespace that `flux bootstrap` and Flux Operator give to the cluster's own source,
+// and to the Kustomization that applies the cluster's folder.
+const bootstrapName = "flux-system"
 
 // Options say where the Syncs will run.
 type Options struct {
@@ -60,6 +71,8 @@ type converter struct {
 	Options
 	repositories map[object.ID]*repository
 	generators   []Input
+	// parent is the sync that expands the Kustomization. It is nil for an import.
+	parent *Parent
 }
 
 // Convert makes a Sync for each Kustomization. It skips objects that are not Flux's.
@@ -73,13 +86,13 @@ func Convert(inputs []Input, options Options) (Result, error) {
 	for i, input := range inputs {
 		readers[i] = newObjectReader(input)
 		switch input.ID().GroupKind() {
-		case GitRepository:
+		case GitRepository, OCIRepository:
 			c.repositories[input.ID()] = &repository{objectReader: readers[i], allowPlainHTTP: options.AllowPlainHTTP}
 		case ArtifactGenerator:
 			c.generators = append(c.generators, input)
-		case helmRelease:
+		case HelmRelease:
 			readers[i].root().note(Differs,
-				"a Sync only hands it to Flux's helm-controller, which must stay, with source-controller")
+				"a Sync only hands it to Flux's helm-controller, unless it has `expand: [HelmRelease]`")
 		}
 	}
 	result := c.convertKustomizations(readers)
@@ -114,7 +127,8 @@ func (c converter) convertKustomizations(readers []*objectReader) (result Result
 // collectNotes returns each object's notes, sorted by line. It adds a note for each GitRepository that is not used.
 func (c converter) collectNotes(readers []*objectReader) (notes []Note) {
 	for _, r := range readers {
-		if repository := c.repositories[r.ID()]; repository != nil && !repository.used && !r.SourceOnly {
+		isUnused := r.ID().GroupKind() == GitRepository && !c.repositories[r.ID()].used
+		if isUnused && !r.SourceOnly {
 			r.root().note(Dropped,
 				"no Kustomization that was read uses it; keep it if a HelmRelease or an image automation does")
 		}

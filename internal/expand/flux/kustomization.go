@@ -24,20 +24,24 @@ func (c converter) convertKustomization(r *objectReader) (Sync, []dependency) {
 		TypeMeta:   metav1.TypeMeta{APIVersion: v1alpha1.GroupVersion.String(), Kind: v1alpha1.Kind},
 		ObjectMeta: readMetadata(r),
 	}
-	checkNameAndNamespace(r.root().at("metadata"), sync.ObjectMeta)
+	if c.parent == nil {
+		checkNameAndNamespace(r.root().at("metadata"), sync.ObjectMeta)
+	}
 	spec := r.root().at("spec")
 	repository := c.readSource(spec, &sync)
 	c.readAccess(spec, &sync)
 	readTiming(spec, &sync.Spec)
 	readPruning(spec, &sync.Spec)
-	readHealth(spec, &sync.Spec)
 	dependencies := readDependencies(spec.at("dependsOn"), &sync)
+	expandedFrom := sync.Spec.ExpandedFrom
 	sync.Spec.Rendering = c.readRendering(spec, sync.Namespace)
-	spec.at("force").noteUnsupported(Dropped, "a change to an immutable field is denied; "+
-		"allow it with `recreate: true` in a rule, or with the annotation "+Kustomization.Group+"/force: enabled")
-	spec.at("ignore").noteUnsupported(Held, "the Sync would overwrite these fields; name them in a rule's `ignore`")
-	spec.at("validation").noteUnsupported(Dropped, "the API server always validates; nothing is needed")
-	if managesFlux(r.Object) {
+	sync.Spec.ExpandedFrom = expandedFrom
+	readHealth(spec, &sync)
+	if repository != nil {
+		sync.Spec.SourceIgnore = repository.ignore
+	}
+	spec.at("validation").noteNeedless("the API server always validates; nothing is needed")
+	if c.parent == nil && managesFlux(r.Object) {
 		spec.at("path").note(Held, "it holds Flux itself, so the Sync would apply Flux and the Kustomizations again; "+
 			"first replace those by Syncs, and keep only the controllers that are still needed")
 	}
@@ -56,7 +60,7 @@ func (c converter) convertKustomization(r *objectReader) (Sync, []dependency) {
 	heldFor := r.heldFields()
 	if repository != nil {
 		for _, name := range repository.heldFields() {
-			heldFor = append(heldFor, "its GitRepository's "+name)
+			heldFor = append(heldFor, "its "+repository.ID().Kind+"'s "+name)
 		}
 	}
 	sync.Spec.Suspend = sync.Spec.Suspend || len(heldFor) > 0
@@ -81,7 +85,7 @@ func checkNameAndNamespace(metadata field, meta metav1.ObjectMeta) {
 // and kustomize-controller in the inventory. Only an object from a cluster has an inventory.
 func managesFlux(o object.Object) bool {
 	name := o.ID().Name
-	if name == "flux-system" && object.String(o.Content, "spec", "sourceRef", "name") == name {
+	if name == bootstrapName && object.String(o.Content, "spec", "sourceRef", "name") == name {
 		return true
 	}
 	return slices.ContainsFunc(object.List(o.Content, "status", "inventory", "entries"), func(entry any) bool {
@@ -128,9 +132,9 @@ func readKubeConfig(f field) *v1alpha1.KubeConfig {
 }
 
 func readTiming(spec field, into *v1alpha1.SyncSpec) {
-	spec.at("interval").noteUnsupported(Dropped,
+	spec.at("interval").noteNeedless(
 		"drift is watched, not polled; the Sync's interval is how often git is asked, which is the GitRepository's")
-	spec.at("retryInterval").noteUnsupported(Dropped,
+	spec.at("retryInterval").noteNeedless(
 		"a failed step is tried again by itself, at growing pauses; nothing is needed")
 	into.Timeout = spec.at("timeout").duration(time.Millisecond)
 	if into.Timeout != nil {
@@ -159,18 +163,23 @@ func readPruning(spec field, into *v1alpha1.SyncSpec) {
 		"set deletionPolicy: Orphan to keep all")
 }
 
-func readHealth(spec field, into *v1alpha1.SyncSpec) {
-	wait := spec.at("wait").boolean()
+func readHealth(spec field, sync *v1alpha1.Sync) {
+	sync.Spec.Wait = new(spec.at("wait").boolean())
+	sync.Spec.Ignore = readIgnoreRules(spec.at("ignore"))
+	sync.Spec.HealthCheckExprs = readHealthExpressions(spec.at("healthCheckExprs"))
 	checks := spec.at("healthChecks")
-	into.Wait = new(wait || checks.isNonZero())
-	if wait {
-		checks.noteUnsupported(Dropped, "Flux ignores them too when wait is true; nothing is needed")
-	} else {
-		checks.noteUnsupported(Differs,
-			"the Sync has wait: true, and waits for all of its own objects instead; for any other, use a rule's `after`")
+	if *sync.Spec.Wait {
+		checks.noteNeedless("Flux ignores them too when wait is true; nothing is needed")
+		return
 	}
-	spec.at("healthCheckExprs").noteUnsupported(Dropped,
-		"a Sync does not read CEL; write a rule's `health`, unless the kind has one built in")
+	for _, item := range checks.limitedItems() {
+		sync.Spec.HealthChecks = append(sync.Spec.HealthChecks, v1alpha1.HealthCheck{
+			APIVersion: item.at("apiVersion").text(),
+			Kind:       item.at("kind").requiredText(),
+			Name:       item.at("name").requiredText(),
+			Namespace:  cmp.Or(item.at("namespace").text(), sync.Namespace),
+		})
+	}
 }
 
 func readDependencies(list field, sync *v1alpha1.Sync) (dependencies []dependency) {

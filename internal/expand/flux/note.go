@@ -30,6 +30,8 @@ type Note struct {
 	Field   string
 	Outcome Outcome
 	Message string
+	// isNeedless marks a dropped field that changes nothing that a sync does.
+	isNeedless bool
 }
 
 // String returns the note as one line, even if the object's names contain line breaks.

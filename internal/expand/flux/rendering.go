@@ -1,6 +1,9 @@
 package flux
 
 import (
+	"slices"
+	"strings"
+
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/yaml"
 
@@ -14,30 +17,46 @@ func (c converter) readRendering(spec field, namespace string) v1alpha1.Renderin
 		Patches:         readPatches(spec),
 		PostBuild:       readPostBuild(spec.at("postBuild")),
 		Decryption:      c.readDecryption(spec.at("decryption"), namespace),
+		Components:      spec.at("components").texts(),
+		Images:          readImages(spec.at("images")),
+		NamePrefix:      spec.at("namePrefix").text(),
+		NameSuffix:      spec.at("nameSuffix").text(),
+		CommonMetadata:  readCommonMetadata(spec.at("commonMetadata")),
+		Force:           spec.at("force").boolean(),
+
+		IgnoreMissingComponents: spec.at("ignoreMissingComponents").boolean(),
 	}
-	for _, item := range spec.at("components").items() {
-		rendering.Components = append(rendering.Components, item.text())
+	spec.at("buildMetadata").noteUnsupported(Dropped,
+		"its annotations go from the objects; to keep them, set it in the folder's kustomization.yaml")
+	if PatchesKustomizations(rendering) {
+		spec.at("patches").note(Differs, "a patch for Kustomizations changes no Sync. "+
+			"The Syncs of its children have it written into them, and a new one will need a copy")
 	}
-	for _, item := range spec.at("images").items() {
-		rendering.Images = append(rendering.Images, v1alpha1.Image{
+	return rendering
+}
+
+// PatchesKustomizations reports whether a parent may give defaults to its children.
+func PatchesKustomizations(rendering v1alpha1.Rendering) bool {
+	return slices.ContainsFunc(rendering.Patches, func(patch v1alpha1.Patch) bool {
+		target := patch.Target
+		if target == nil {
+			return strings.Contains(patch.Patch, Kustomization.Group+"/v")
+		}
+		isByLabel := target.Kind+target.Group == "" && strings.Contains(patch.Patch, Kustomization.Group+"/v")
+		return strings.Contains(target.Kind, Kustomization.Kind) || target.Group == Kustomization.Group || isByLabel
+	})
+}
+
+func readImages(list field) (images []v1alpha1.Image) {
+	for _, item := range list.items() {
+		images = append(images, v1alpha1.Image{
 			Name:    item.at("name").requiredText(),
 			NewName: item.at("newName").text(),
 			NewTag:  item.at("newTag").text(),
 			Digest:  item.at("digest").text(),
 		})
 	}
-	for _, key := range []string{"namePrefix", "nameSuffix"} {
-		spec.at(key).noteUnsupported(Held, "the Sync would create a second set of objects under other names; "+
-			"set "+key+" in the folder's kustomization.yaml")
-	}
-	spec.at("commonMetadata").noteUnsupported(Held,
-		"adoption would remove these from the objects; add them in the folder's kustomization.yaml, "+
-			"by `labels` or a patch, since commonLabels and commonAnnotations restart pods")
-	spec.at("buildMetadata").noteUnsupported(Dropped,
-		"its annotations go from the objects; to keep them, set it in the folder's kustomization.yaml")
-	spec.at("ignoreMissingComponents").noteUnsupported(Dropped,
-		"a missing component is an error; list only those that exist")
-	return rendering
+	return images
 }
 
 // readPatches also reads the two patch lists of Flux's beta APIs.
@@ -104,16 +123,13 @@ func readPostBuild(f field) *v1alpha1.PostBuild {
 		}
 		mayHaveNone = mayHaveNone && optional
 	}
-	strategy := f.at("substituteStrategy").oneOf("WithVariables", "Always")
+	strategy := f.at("substituteStrategy").oneOf(v1alpha1.WithVariables, "Always")
 	if mayHaveNone && strategy != "Always" {
 		if len(postBuild.SubstituteFrom) == 0 {
-			f.note(Dropped,
-				"with no variables, Flux substitutes nothing, and a Sync with postBuild would; nothing is needed")
+			f.noteNeedless("with no variables, Flux substitutes nothing, and a Sync with postBuild would; nothing is needed")
 			return nil
 		}
-		f.at("substituteStrategy").note(Differs,
-			"Flux substitutes nothing while every source is absent, and a Sync always does; "+
-				"give each variable a default")
+		postBuild.SubstituteStrategy = v1alpha1.WithVariables
 	}
 	f.note(Differs, `an unset variable is an error, a quoted "${X}" stays a string, `+
 		`and a value cannot add YAML structure; check with diff --live`)

@@ -1,6 +1,7 @@
 package flux
 
 import (
+	"cmp"
 	"net/url"
 	"regexp"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/safehttp"
 )
 
-// repository is a GitRepository.
+// repository is a GitRepository, or an OCIRepository of manifests.
 // It is read when a Kustomization first uses it, so that its notes appear once, and only if they matter.
 type repository struct {
 	*objectReader
@@ -21,7 +22,9 @@ type repository struct {
 	allowPlainHTTP bool
 
 	git      *v1alpha1.Git // nil if it has no usable URL
+	oci      *v1alpha1.OCI
 	interval *metav1.Duration
+	ignore   string
 }
 
 func (r *repository) readOnce() {
@@ -31,10 +34,52 @@ func (r *repository) readOnce() {
 	r.used = true
 	metadata := readMetadata(r.objectReader)
 	if len(metadata.Labels)+len(metadata.Annotations) > 0 {
-		r.root().at("metadata").note(Dropped,
+		r.root().at("metadata").noteNeedless(
 			"a Sync has its Kustomization's labels and annotations; add these if something reads them")
 	}
 	spec := r.root().at("spec")
+	r.interval = spec.at("interval").duration(100 * time.Millisecond)
+	if r.ID().GroupKind() == OCIRepository {
+		r.readArtifact(spec)
+	} else {
+		r.readGit(spec)
+	}
+	spec.at("suspend").noteUnsupported(Held,
+		"Flux still enforces the last revision that it fetched, and a Sync would fetch the newest; "+
+			"to stay, name that commit or digest in ref")
+	r.root().noteUnknown()
+}
+
+func (r *repository) readArtifact(spec field) {
+	r.noteListed()
+	ref := readOCIRef(spec.at("ref"))
+	r.oci = &v1alpha1.OCI{
+		URL:       spec.at("url").requiredText(),
+		Ref:       &ref,
+		SecretRef: spec.at("secretRef").localReference(),
+		Insecure:  spec.at("insecure").boolean(),
+	}
+	spec.at("ref").at("semverFilter").noteUnsupported(Held, "a Sync would choose among all tags; narrow the range")
+	if certificates := spec.at("certSecretRef"); r.oci.SecretRef == nil {
+		r.oci.SecretRef = certificates.localReference()
+	} else {
+		certificates.noteUnsupported(Dropped, "a Sync has one Secret; put these keys in that of secretRef")
+	}
+}
+
+// readOCIRef keeps only the field that wins in Flux.
+func readOCIRef(f field) v1alpha1.OCIRef {
+	digest, semver, tag := f.at("digest").text(), f.at("semver").text(), f.at("tag").text()
+	switch {
+	case digest != "":
+		return v1alpha1.OCIRef{Digest: digest}
+	case semver != "":
+		return v1alpha1.OCIRef{Semver: semver}
+	}
+	return v1alpha1.OCIRef{Tag: cmp.Or(tag, "latest")}
+}
+
+func (r *repository) readGit(spec field) {
 	git := &v1alpha1.Git{
 		URL:               readURL(spec.at("url")),
 		Ref:               readRef(spec.at("ref")),
@@ -52,16 +97,15 @@ func (r *repository) readOnce() {
 				"use HTTPS, or import with --allow-insecure-http")
 		}
 	}
-	r.interval = spec.at("interval").duration(100 * time.Millisecond)
+	r.ignore = spec.at("ignore").text()
 	noteUnsupportedRepositoryFields(spec)
-	r.root().noteUnknown()
 }
 
 func noteUnsupportedRepositoryFields(spec field) {
 	// The API server writes the default timeout into every object.
 	timeout := spec.at("timeout")
 	if timeout.value != "60s" && timeout.value != "1m0s" {
-		timeout.noteUnsupported(Dropped, "a Sync has no setting for how long a fetch may take; its timeout is for waits")
+		timeout.noteNeedless("a Sync has no setting for how long a fetch may take; its timeout is for waits")
 	}
 	provider := spec.at("provider")
 	if provider.value != "generic" && provider.value != "github" { // a GitHub App is known by its Secret's keys
@@ -71,17 +115,12 @@ func noteUnsupportedRepositoryFields(spec field) {
 	spec.at("serviceAccountName").noteUnsupported(Dropped,
 		"a Sync cannot fetch with a workload identity; use git.secretRef")
 	spec.at("proxySecretRef").noteUnsupported(Held, "a Sync has no proxy of its own; set HTTPS_PROXY on the controller")
-	spec.at("suspend").noteUnsupported(Held,
-		"Flux still enforces the last commit that it fetched, and a Sync would fetch the newest; "+
-			"to stay, set git.ref.commit")
-	spec.at("ignore").noteUnsupported(Held,
-		"the Sync would read the files that this hides; move the patterns to .sourceignore at the repository's root")
 	spec.at("sparseCheckout").noteUnsupported(Held,
 		"the Sync sees the whole repository; if its path holds more than these folders, name the rest in .sourceignore")
 	spec.at("include").noteUnsupported(Held, "a Sync reads one repository; "+
 		"give the other a Sync of its own, or make it a submodule and set git.recurseSubmodules")
-	spec.at("gitImplementation").noteUnsupported(Dropped, "there is only one; nothing is needed")
-	spec.at("accessFrom").noteUnsupported(Dropped, "Syncs share no source object; nothing is needed")
+	spec.at("gitImplementation").noteNeedless("there is only one; nothing is needed")
+	spec.at("accessFrom").noteNeedless("Syncs share no source object; nothing is needed")
 }
 
 var (
@@ -125,7 +164,7 @@ func winningRefField(f field) (winner, text string) {
 		}
 		isBranchOfCommit := winner == "commit" && key == "branch"
 		if !isBranchOfCommit {
-			f.at(key).note(Dropped, "Flux follows %s when both are set, and so does the Sync", winner)
+			f.at(key).noteNeedless("Flux follows " + winner + " when both are set, and so does the Sync")
 		}
 	}
 	return winner, text

@@ -9,7 +9,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
-// readSource sets the Sync's git, path and interval. It returns the GitRepository, or nil if that is not in the input.
+// readSource sets the Sync's git, path and interval. It returns the repository, or nil if that is not in the input.
 func (c converter) readSource(fluxSpec field, sync *v1alpha1.Sync) *repository {
 	reference := fluxSpec.at("sourceRef")
 	if !reference.present() {
@@ -20,12 +20,15 @@ func (c converter) readSource(fluxSpec field, sync *v1alpha1.Sync) *repository {
 	if len(sync.Spec.Path) > maxPathLength {
 		fluxSpec.at("path").note(Refused, "a Sync's path has at most %d characters; move the folder", maxPathLength)
 	}
-	id, isGit := c.resolveSourceRef(reference, sync)
-	if !isGit {
+	id, isUsable := c.resolveSourceRef(reference, sync)
+	if !isUsable {
 		return nil
 	}
 
 	repository := c.repositories[id]
+	if c.parent != nil && c.parent.shareSource(reference, id, repository, sync) {
+		return repository
+	}
 	if repository == nil {
 		reference.note(Held, "%s was not read, so the Sync has no git and would inherit its parent's; "+
 			"name its file too, or import from the cluster", shortName(id))
@@ -33,6 +36,7 @@ func (c converter) readSource(fluxSpec field, sync *v1alpha1.Sync) *repository {
 	}
 	repository.readOnce()
 	sync.Spec.Git = repository.git.DeepCopy()
+	sync.Spec.OCI = repository.oci.DeepCopy()
 	sync.Spec.Interval = repository.interval.DeepCopy()
 	if git := sync.Spec.Git; git != nil {
 		if id.Namespace != sync.Namespace {
@@ -54,21 +58,20 @@ func (c converter) resolveSourceRef(reference field, sync *v1alpha1.Sync) (objec
 	name := reference.at("name").requiredText()
 	kind := reference.at("kind").text()
 	switch kind {
-	case GitRepository.Kind:
-		return idOf(GitRepository, namespace, name), true
-	case "ExternalArtifact":
+	case GitRepository.Kind, OCIRepository.Kind:
+		return object.ID{Group: sourceGroup, Kind: kind, Namespace: namespace, Name: name}, true
+	case externalArtifact.Kind:
 		id, folder, found := c.resolveArtifact(namespace, name, sync.Spec.Path)
 		sync.Spec.Path = folder
 		if !found || len(folder) > maxPathLength {
-			reference.note(Refused, "a Sync reads only git, "+
-				"and no ArtifactGenerator that was read makes this path a plain copy of a GitRepository's folder; "+
+			reference.note(Refused, "no ArtifactGenerator that was read makes this path a plain copy of a GitRepository's folder; "+
 				"write the Sync by hand, or leave this with Flux")
 			return object.ID{}, false
 		}
 		reference.note(Differs, "the artifact is a copy from %s, so the Sync reads %s there", shortName(id), folder)
 		return id, true
 	default:
-		reference.note(Refused, "a Sync reads only git, and this is of kind %q; "+
+		reference.note(Refused, "a Sync reads only git and OCI artifacts, and this is of kind %q; "+
 			"write one for the repository that the artifact is built from, or leave this with Flux", kind)
 		return object.ID{}, false
 	}

@@ -22,7 +22,7 @@ const (
 // requiredText returns the field's text. If the text is missing, it adds a note that suspends the Sync.
 func (f field) requiredText() string {
 	if !f.present() || f.value == "" {
-		f.note(Held, "it is missing; set it, and import again")
+		f.note(Held, "it is missing; set it")
 	}
 	return f.text()
 }
@@ -37,7 +37,7 @@ func (f field) validName(text string, check func(string) []string) string {
 		f.note(Held,
 			"it holds a variable; import from the cluster, where it has its value, or copy it into the Sync by hand")
 	default:
-		f.note(Held, "%q is not a valid name; correct it, and import again", text)
+		f.note(Held, "%q is not a valid name; correct it", text)
 	}
 	return ""
 }
@@ -58,7 +58,7 @@ func (f field) localReference() *v1alpha1.LocalReference {
 func (f field) oneOf(allowed ...string) string {
 	text := f.text()
 	if text != "" && !slices.Contains(allowed, text) {
-		f.note(Held, "%q is not one of %s; correct it, and import again", text, strings.Join(allowed, ", "))
+		f.note(Held, "%q is not one of %s; correct it", text, strings.Join(allowed, ", "))
 		return ""
 	}
 	return text

@@ -23,6 +23,10 @@ const (
 	Substitute Mark = "substitute"
 	// LeaveEncrypted says that an operator decrypts the object.
 	LeaveEncrypted Mark = "leaveEncrypted"
+	// LeaveToFlux keeps one of Flux's objects from being expanded.
+	LeaveToFlux Mark = "leaveToFlux"
+	// KeepDrift says that changed fields of a HelmRelease's object are not repaired.
+	KeepDrift Mark = "keepDrift"
 )
 
 // Marked reports whether the object's labels or annotations carry the mark.
@@ -41,6 +45,12 @@ func Marked(content map[string]any, mark Mark) bool {
 		}
 	}
 	return false
+}
+
+// SetMark annotates an object with the first spelling of a mark.
+func SetMark(content map[string]any, mark Mark) {
+	spelling := loadKindTable().Marks[mark][0]
+	object.Set(content, spelling.Value, "metadata", "annotations", spelling.Key)
 }
 
 // Mentions reports whether a file may give the mark to some object.

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -73,6 +74,9 @@ type Settings struct {
 	PlatformHalts bool `json:"platformHalts,omitempty"`
 	// OutsideHealth judges the objects outside the sync that steps wait for. The first match wins.
 	OutsideHealth []MatchedHealth `json:"outsideHealth,omitempty"`
+	// HealthChecks are the objects outside the sync that its Sync waits for, and HealthExpressions judge them.
+	HealthChecks      []Edge                       `json:"healthChecks,omitempty"`
+	HealthExpressions []v1alpha1.HealthExpressions `json:"healthExpressions,omitempty"`
 	// StoresData matches what the rules count as stored data, also among the objects that a deletion would reach.
 	StoresData []object.Pattern `json:"storesData,omitempty"`
 	// PlatformData are the patterns in StoresData that come from the platform's policy.
@@ -123,6 +127,25 @@ type Decision struct {
 	Replaces []Predecessor `json:"replaces,omitempty"`
 	// Bridge is set if a Service must route to both old and new pods during a rollout.
 	Bridge bool `json:"bridge,omitempty"`
+
+	// The remaining fields do not come from policy, but from the Sync, or from the object's chart or wrapper.
+
+	// Release is the namespace/name of the Helm release that the object belongs to.
+	Release string `json:"release,omitempty"`
+	// Wrapper is the HelmRelease or Kustomization that was expanded into the object.
+	Wrapper object.ID `json:"wrapper,omitzero"`
+	// ServiceAccount writes and deletes the object. If it is zero, the sync itself does.
+	ServiceAccount object.Owner `json:"serviceAccount,omitzero"`
+	// IsChecked makes the sync wait for the object's health even if it waits for no other's.
+	IsChecked bool `json:"isChecked,omitempty"`
+	// KeepsDrift says that changed fields are not repaired.
+	KeepsDrift bool `json:"keepsDrift,omitempty"`
+	// IsShared says that the object only has to exist, so that any other sync may own it.
+	IsShared bool `json:"isShared,omitempty"`
+	// IsSuspended says that the object gets no write.
+	IsSuspended bool `json:"isSuspended,omitempty"`
+	// IsKept says that the decision is the last revision's, because the object's wrapper waits.
+	IsKept bool `json:"-"`
 }
 
 // Predecessor is a departed object that another object replaces.
@@ -173,7 +196,9 @@ type Edge struct {
 	Outside bool `json:"outside,omitempty"`
 	// AnyGroup marks an outside target named without an apiVersion.
 	AnyGroup bool `json:"anyGroup,omitempty"`
-	Rule     Rule `json:"rule"`
+	// AppliedIsEnough says that the target need not have been healthy.
+	AppliedIsEnough bool `json:"appliedIsEnough,omitempty"`
+	Rule            Rule `json:"rule"`
 }
 
 // Health judges a live object. Failed is tried first.
@@ -181,7 +206,9 @@ type Edge struct {
 type Health struct {
 	Ready  *object.Pattern `json:"ready,omitempty"`
 	Failed *object.Pattern `json:"failed,omitempty"`
-	Rule   Rule            `json:"rule"`
+	// Expressions, if set, take the place of both patterns.
+	Expressions *v1alpha1.HealthExpressions `json:"expressions,omitempty"`
+	Rule        Rule                        `json:"rule"`
 }
 
 // MatchedHealth is a health rule that is not yet bound to an object.

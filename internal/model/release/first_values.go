@@ -152,21 +152,38 @@ func (f firstValues) fill(texts []renderdata.Text) (filled []any, complete bool)
 	return filled, complete
 }
 
+// takeNewHashes makes the salted hashes of this render count as the first, because their password has changed.
+func (f firstValues) takeNewHashes(texts []renderdata.Text) {
+	const bcryptPrefix = "$2a$"
+	for _, text := range texts {
+		for i := 1; i < len(text.Parts); i += 2 {
+			if strings.Contains(text.Parts[i], bcryptPrefix) {
+				f[text.Parts[i]] = text.Parts[i]
+			}
+		}
+	}
+}
+
 // restore gives an object's random fields their first values. If a field's random part cannot be found,
 // the field keeps its whole earlier value. frozen lists the fields for which that discards a change in git.
+// hasNewInputs marks the checksums and hashes that must follow git.
 func (f firstValues) restore(
-	o object.Object, random renderdata.RandomFields, earlier object.Object,
+	o object.Object, random renderdata.RandomFields, earlier object.Object, hasNewInputs []bool,
 ) (_ object.Object, frozen []string) {
 	earlierContent := earlier.WithDataAndStringData()
 	for i, field := range random.Fields {
-		if field.String() == "metadata.name" {
+		texts := random.Texts[i]
+		isNewChecksum := hasNewInputs[i] && texts == nil
+		if field.String() == "metadata.name" || isNewChecksum {
 			continue
 		}
-		texts := random.Texts[i]
 		earlierValues := field.Values(earlierContent)
 		// The field's own earlier value wins over those of other fields.
 		known := maps.Clone(f)
 		known.learn(texts, renderdata.Strings(earlierValues))
+		if hasNewInputs[i] {
+			known.takeNewHashes(texts)
+		}
 		filled, complete := known.fill(texts)
 		switch {
 		case texts != nil && (complete || len(earlierValues) == 0):

@@ -41,7 +41,7 @@ func (h *history) commit(template string) (byKind map[string]map[string]any, war
 	for _, o := range adapted.Objects {
 		h.objects[o.ID()], byKind[o.ID().Kind], result.Decisions = o, o.Content, append(result.Decisions, policydata.Decision{Object: o})
 	}
-	adapted.Order(&result)
+	adapted.Amend(&result)
 	return byKind, result.Warnings.Error()
 }
 

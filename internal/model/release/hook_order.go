@@ -7,16 +7,22 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
-	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
-// OrderRule is the name of the built-in rule in the edges of hooks.
-const OrderRule = "chart-hooks"
+// The names of the built-in rules in the edges of hooks, and of a HelmRelease's dependsOn.
+const (
+	OrderRule      = "chart-hooks"
+	DependencyRule = "dependsOn"
+)
 
 // edge makes the object from wait for the object to.
 type edge struct {
 	from, to object.ID
 	position object.Position
+	// rule is OrderRule or DependencyRule.
+	rule            string
+	appliedIsEnough bool
 }
 
 // edges orders the hooks one after the other, as Helm does, with the regular objects between the two phases.
@@ -25,7 +31,8 @@ func (p *hookPlanner) edges() (edges []edge) {
 	addStage := func(next ...object.ID) {
 		for _, from := range next {
 			for _, to := range previous {
-				edges = append(edges, edge{from, to, p.Position})
+				skipsWait := p.SkipsWait && slices.Contains(p.regular, to)
+				edges = append(edges, edge{from, to, p.Position, OrderRule, skipsWait})
 			}
 		}
 		if len(next) > 0 {
@@ -72,25 +79,44 @@ func kindRank(o object.Object) int {
 	return 1
 }
 
-// Order adds what is known of the charts to a policy's result: their objects, hooks' edges, passwords and warnings.
-// A rule's `notAfter` drops an edge.
-func (a Adapted) Order(result *policydata.Result) {
-	a.recordPasswords(result.Decisions)
-	result.Warnings = slices.Concat(result.Warnings, a.warnings)
-	if len(a.ofCharts) == 0 {
+// addDependencyEdges makes the objects of each HelmRelease wait for those of the ones in its dependsOn.
+func (a *Adapted) addDependencyEdges(releases []renderdata.Release) {
+	if !slices.ContainsFunc(releases, func(release renderdata.Release) bool { return len(release.DependsOn) > 0 }) {
 		return
 	}
-	decisions := make(map[object.ID]*policydata.Decision, len(result.Decisions))
-	for i, decision := range result.Decisions {
-		decisions[decision.Object.ID()] = &result.Decisions[i]
-		result.Decisions[i].Object.FromChart = a.ofCharts[decision.Object.ID()]
-	}
-	for _, e := range a.edges {
-		from := decisions[e.from]
-		if slices.Contains(from.NotAfter, e.to) {
-			continue
+	byWrapper := map[object.ID][]object.ID{}
+	for _, o := range a.Objects {
+		id := o.ID()
+		wrapper := id // a HelmRelease that is left to Flux stands for itself
+		if release := a.ofCharts[id]; release != nil {
+			wrapper = release.Wrapper
+		} else if kept, isKept := a.kept[id]; isKept {
+			wrapper = kept.Wrapper
 		}
-		rule := policydata.Rule{Layer: policydata.BuiltIn, Name: OrderRule, Position: e.position}
-		from.After = append(slices.Clip(from.After), policydata.Edge{Target: e.to, Rule: rule})
+		byWrapper[wrapper] = append(byWrapper[wrapper], id)
 	}
+	for _, release := range releases {
+		for _, dependency := range release.DependsOn {
+			for _, to := range withHealth(byWrapper[dependency]) {
+				for _, from := range byWrapper[release.Wrapper] {
+					// The dependency may need such an object too.
+					if !slices.Contains(release.Shared, from) {
+						a.edges = append(a.edges, edge{from: from, to: to, position: release.Position, rule: DependencyRule})
+					}
+				}
+			}
+		}
+	}
+}
+
+// withHealth returns the objects whose health says something, or else all. It keeps the number of edges down.
+func withHealth(ids []object.ID) []object.ID {
+	telling := slices.DeleteFunc(slices.Clone(ids), func(id object.ID) bool {
+		kind := kinds.Of(id)
+		return kind.BuiltIn && kind.Role != kinds.Workload && kind.Role != kinds.APIService
+	})
+	if len(telling) == 0 {
+		return ids
+	}
+	return telling
 }

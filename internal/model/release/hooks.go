@@ -52,13 +52,31 @@ func (p *hookPlanner) eventsOf(index int) []string {
 // plan fills in regular, hooks and replacements, and returns the record to store for the release.
 func (p *hookPlanner) plan() HookRecord {
 	var contents []map[string]any
+	var own []object.Object
 	for _, index := range p.Objects {
-		contents = append(contents, p.stable[index].Content)
-		if len(p.eventsOf(index)) == 0 && !isSkipped(p.rendered[index]) {
-			p.regular = append(p.regular, p.rendered[index].ID())
+		o := p.rendered[index]
+		own = append(own, o)
+		if !slices.Contains(p.Shared, o.ID()) { // which release has such an object depends on the others
+			contents = append(contents, p.stable[index].Content)
+		}
+		if len(p.eventsOf(index)) > 0 || isSkipped(o) {
+			continue
+		}
+		if p.hasRunUnderHelm(o.ID()) {
+			p.replacements[index] = nil
+		} else {
+			p.regular = append(p.regular, o.ID())
 		}
 	}
-	record := HookRecord{Digest: p.past.Key.Digest(contents)}
+	record := HookRecord{
+		Digest:       p.past.Key.Digest(contents),
+		States:       statesToRecord(p.States, own),
+		Witness:      Witness(own),
+		Wrapper:      p.Wrapper,
+		KeepsObjects: p.KeepsObjects,
+		IsTakenOver:  p.past.Releases[p.Name].IsTakenOver && p.past.Releases[p.Name].Wrapper == p.Wrapper,
+	}
+	record.DeleteHooks = p.deleteHooks(record.Digest)
 	record.Event = p.chooseEvent(record.Digest)
 	for _, index := range p.Objects {
 		if isSkipped(p.rendered[index]) {
@@ -72,11 +90,28 @@ func (p *hookPlanner) plan() HookRecord {
 	return record
 }
 
+// foundAndLeftOut returns the objects that the release once had, and that its chart now looks up and does not render.
+func (p *hookPlanner) foundAndLeftOut() []object.ID {
+	return slices.DeleteFunc(slices.Clone(p.Found), func(id object.ID) bool {
+		return slices.Contains(p.regular, id) || p.past.ReleaseOf == nil || p.past.ReleaseOf(id) != p.Name
+	})
+}
+
+// hasRunUnderHelm reports whether an object is a task that Helm has made for this revision, and that is gone.
+func (p *hookPlanner) hasRunUnderHelm(id object.ID) bool {
+	hasRun := func(state renderdata.ReleaseState) bool { return slices.Contains(state.HasRun, id) }
+	return slices.ContainsFunc(p.States, hasRun) && !p.past.Exists(id)
+}
+
 // planHook adds a hook to the phases that its events name.
 // A task gets one run in each phase of the present event. Any other hook is applied once, in its first phase.
 func (p *hookPlanner) planHook(index int, events []string, record *HookRecord) {
 	p.replacements[index] = nil
 	isTask := kinds.Of(p.rendered[index].ID()).RunsOnce()
+	events = slices.DeleteFunc(events, func(written string) bool {
+		_, event, _ := strings.Cut(written, "-")
+		return slices.Contains(p.SkippedEvents, event)
+	})
 	for phase, prefix := range phasePrefixes {
 		onInstall := slices.Contains(events, prefix+string(Install))
 		onUpgrade := slices.Contains(events, prefix+string(Upgrade))
@@ -105,7 +140,7 @@ func (p *hookPlanner) addHook(index, phase int, hook object.Object) {
 // A failed run is replaced by a new one, because a commit may have fixed something that the task reads.
 func (p *hookPlanner) currentRun(index int, digest string, record *HookRecord) object.Object {
 	runAfter := func(failures int) object.Object {
-		baseName := cmp.Or(p.random[index].Stem, p.rendered[index].ID().Name)
+		baseName := p.baseName(index)
 		if failures == 0 {
 			return newRun(p.rendered[index], baseName, digest)
 		}
@@ -127,15 +162,19 @@ func (p *hookPlanner) currentRun(index int, digest string, record *HookRecord) o
 	return run
 }
 
+// baseName returns the part of a task's name that is not random.
+func (p *hookPlanner) baseName(index int) string {
+	return cmp.Or(p.random[index].Stem, p.rendered[index].ID().Name)
+}
+
 // chooseEvent decides whether the release, whose content has this digest, is being installed or upgraded.
 func (p *hookPlanner) chooseEvent(digest string) Event {
 	last, known := p.past.Releases[p.Name]
-	unfinished := func(id object.ID) bool { return !p.past.Finished(id) }
 	isInstalled := func(id object.ID) bool { return !isNamespaceOrCRD(id) && p.past.Exists(id) }
 	switch {
 	case last.Digest == digest:
 		return last.Event
-	case last.Event == Install && slices.ContainsFunc(last.Tasks, unfinished):
+	case last.IsInstalling(p.past.Finished):
 		return Install
 	case known && len(p.regular) == 0:
 		return Upgrade

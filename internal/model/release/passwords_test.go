@@ -47,7 +47,7 @@ func TestWhatAMadeUpValueMayUnlock(t *testing.T) {
 		for _, o := range adapted.Objects {
 			result.Decisions = append(result.Decisions, policydata.Decision{Object: o})
 		}
-		adapted.Order(&result)
+		adapted.Amend(&result)
 		var got []string
 		for _, decision := range result.Decisions {
 			for _, data := range decision.Unlocks {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
@@ -20,6 +21,7 @@ type Event string
 const (
 	Install Event = "install"
 	Upgrade Event = "upgrade"
+	Delete  Event = "delete"
 )
 
 // HookRecord is what a sync remembers of a release. Its JSON form is stored in clusters.
@@ -30,6 +32,20 @@ type HookRecord struct {
 	Tasks []object.ID `json:"tasks,omitempty"`
 	// Failures counts each task's failed runs, keyed by the name of its first run.
 	Failures map[string]int `json:"failures,omitempty"`
+
+	// States has what the templates saw, for each of the release's charts.
+	States []renderdata.ReleaseState `json:"states,omitempty"`
+	// Inputs holds, by object and field, a digest of each entry of renderdata.RandomFields.Inputs.
+	Inputs map[string]string `json:"inputs,omitempty"`
+	// Witness is an object that exists while the release is installed.
+	Witness object.ID `json:"witness,omitzero"`
+	// Wrapper is the HelmRelease, if there is one. KeepsObjects says that the objects stay when it is removed.
+	Wrapper      object.ID `json:"wrapper,omitzero"`
+	KeepsObjects bool      `json:"keepsObjects,omitempty"`
+	// IsTakenOver says that neither Helm nor Flux can uninstall the release any more.
+	IsTakenOver bool `json:"isTakenOver,omitempty"`
+	// DeleteHooks are in the order in which they run. The chart is no longer rendered by then.
+	DeleteHooks []DeleteHook `json:"deleteHooks,omitempty"`
 }
 
 // Past is what a sync knows of earlier revisions.
@@ -42,6 +58,10 @@ type Past struct {
 	Exists, Finished func(object.ID) bool
 	// Failed, if set, reports whether a task has failed and must run again.
 	Failed func(object.ID) bool
+	// ReleaseOf, if set, names the release that an object last belonged to.
+	ReleaseOf func(object.ID) string
+	// Expanded, if set, returns the last decisions on the objects that wrappers were expanded into.
+	Expanded func(wrappers map[object.ID]bool) []policydata.Decision
 }
 
 // Adapted holds a revision's objects as a sync must apply them.
@@ -50,10 +70,16 @@ type Adapted struct {
 	Releases map[string]HookRecord
 	// Skipped are the objects that are left out, since they are hooks for another event or are marked to be skipped.
 	Skipped []object.ID
-	// ofCharts marks the Objects that a chart has made.
-	ofCharts map[object.ID]bool
-	edges    []edge
-	warnings object.Problems
+	// Waits are the render's, with IsNew set.
+	Waits []renderdata.Wait
+
+	// ofCharts holds the release of each of the Objects that a chart has made.
+	ofCharts map[object.ID]*renderdata.Release
+	// kept holds the last decision on each of the Objects whose wrapper waits.
+	kept           map[object.ID]policydata.Decision
+	kustomizations map[object.ID]object.ID
+	edges          []edge
+	warnings       object.Problems
 	// passwords holds the objects that may contain a password that their chart generated.
 	passwords map[object.ID]passwordHolder
 }
@@ -81,9 +107,18 @@ func WithoutRandomValues(objects []object.Object, random []renderdata.RandomFiel
 // Adapt replaces a chart's hooks by their runs, restores the first random values, and leaves out skipped objects.
 // objects are the render's objects, with their namespaces filled in.
 func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapted {
-	if len(rendered.Releases) == 0 && !slices.ContainsFunc(objects, isSkipped) {
-		return Adapted{Objects: objects}
+	a := Adapted{Objects: objects}
+	if len(rendered.Releases) > 0 || slices.ContainsFunc(objects, isSkipped) {
+		a = adaptCharts(objects, rendered, past)
 	}
+	a.Skipped = slices.Concat(a.Skipped, rendered.Omitted)
+	a.kustomizations = rendered.Kustomizations
+	a.keepWaiting(rendered.Waits, past)
+	a.addDependencyEdges(rendered.Releases)
+	return a
+}
+
+func adaptCharts(objects []object.Object, rendered renderdata.Output, past Past) Adapted {
 	a := Adapted{Releases: map[string]HookRecord{}, passwords: findPasswordHolders(objects, rendered)}
 	random := map[int]renderdata.RandomFields{}
 	for _, entry := range rendered.RandomFields {
@@ -103,10 +138,11 @@ func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapt
 		}
 		a.Releases[release.Name] = planner.plan()
 		a.edges = append(a.edges, planner.edges()...)
+		a.Skipped = append(a.Skipped, planner.foundAndLeftOut()...)
 	}
 	first := recoverFirstValues(objects, rendered.RandomFields, past)
-	isOfChart := indexesOfCharts(rendered)
-	a.ofCharts = map[object.ID]bool{}
+	releaseOf := releasesByIndex(rendered)
+	a.ofCharts = make(map[object.ID]*renderdata.Release, len(releaseOf))
 	for i, o := range objects {
 		toApply, isReplaced := replacements[i]
 		if isSkipped(o) {
@@ -119,16 +155,46 @@ func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapt
 		for _, each := range toApply {
 			var frozen []string
 			if len(random[i].Fields) > 0 {
-				each, frozen = first.restore(each, random[i], past.Object(each.ID()))
+				changed := a.recordInputs(releaseOf[i], o.ID(), random[i], past)
+				each, frozen = first.restore(each, random[i], past.Object(each.ID()), changed)
 			}
 			a.Objects = append(a.Objects, each)
-			a.ofCharts[each.ID()] = isOfChart[i]
+			if releaseOf[i] != nil {
+				a.ofCharts[each.ID()] = releaseOf[i]
+			}
 			if len(frozen) > 0 {
 				a.warnings = append(a.warnings, frozenFieldsWarning(each, frozen))
 			}
 		}
 	}
 	return a
+}
+
+// recordInputs records what an object's random fields depend on besides chance.
+// It reports for each field whether that has changed since the last revision.
+func (a *Adapted) recordInputs(release *renderdata.Release, id object.ID, random renderdata.RandomFields, past Past) []bool {
+	changed := make([]bool, len(random.Fields))
+	if release == nil { // kustomize has copied the value into another object
+		return changed
+	}
+	record := a.Releases[release.Name]
+	if random.Stem != "" {
+		id.Name = random.Stem
+	}
+	for i, inputs := range random.Inputs {
+		if inputs == "" {
+			continue
+		}
+		if record.Inputs == nil {
+			record.Inputs = map[string]string{}
+		}
+		field := id.String() + " " + random.Fields[i].String()
+		record.Inputs[field] = past.Key.Digest(inputs)
+		last, isKnown := past.Releases[release.Name].Inputs[field]
+		changed[i] = isKnown && last != record.Inputs[field]
+	}
+	a.Releases[release.Name] = record
+	return changed
 }
 
 func frozenFieldsWarning(o object.Object, frozen []string) object.Problem {
@@ -140,14 +206,21 @@ func frozenFieldsWarning(o object.Object, frozen []string) object.Problem {
 // AdaptToEveryEvent is like Adapt, for a caller that knows no earlier revision.
 // It leaves out only the objects that no sync would ever apply.
 func AdaptToEveryEvent(objects []object.Object, rendered renderdata.Output) Adapted {
-	isOfChart := indexesOfCharts(rendered)
-	var a Adapted
+	releaseOf := releasesByIndex(rendered)
+	a := Adapted{Waits: rendered.Waits, kustomizations: rendered.Kustomizations, ofCharts: map[object.ID]*renderdata.Release{}}
 	for i, o := range objects {
 		if isSkipped(o) {
-			a.skip(o, isOfChart[i])
-		} else {
-			a.Objects = append(a.Objects, o)
+			a.skip(o, releaseOf[i] != nil)
+			continue
 		}
+		a.Objects = append(a.Objects, o)
+		if releaseOf[i] != nil {
+			a.ofCharts[o.ID()] = releaseOf[i]
+		}
+	}
+	a.addDependencyEdges(rendered.Releases)
+	for _, wait := range rendered.Waits {
+		a.warnings = append(a.warnings, object.Problem{Position: wait.Position, Message: wait.String()})
 	}
 	return a
 }
@@ -162,13 +235,13 @@ func (a *Adapted) skip(o object.Object, isOfChart bool) {
 	a.warnings = append(a.warnings, object.Problem{Position: o.Position, Message: message})
 }
 
-// indexesOfCharts marks the indexes of the objects that charts have made.
-func indexesOfCharts(rendered renderdata.Output) map[int]bool {
-	isOfChart := map[int]bool{}
-	for _, release := range rendered.Releases {
+// releasesByIndex returns the release of each object that a chart has made.
+func releasesByIndex(rendered renderdata.Output) map[int]*renderdata.Release {
+	releaseOf := map[int]*renderdata.Release{}
+	for i, release := range rendered.Releases {
 		for _, index := range release.Objects {
-			isOfChart[index] = true
+			releaseOf[index] = &rendered.Releases[i]
 		}
 	}
-	return isOfChart
+	return releaseOf
 }

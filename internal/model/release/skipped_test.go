@@ -30,7 +30,7 @@ func installed(t *testing.T, files map[string]string) int {
 	for _, o := range adapted.Objects {
 		result.Decisions = append(result.Decisions, policydata.Decision{Object: o})
 	}
-	adapted.Order(&result) // no edge may lead from an object that was left out
+	adapted.Amend(&result) // no edge may lead from an object that was left out
 	return len(result.Decisions)
 }
 
@@ -96,7 +96,7 @@ func TestAnUnknownEventIsNamedWithItsPlace(t *testing.T) {
 			t.Fatal(err)
 		}
 		result := policydata.Result{Warnings: rendered.Warnings}
-		release.Adapt(rendered.Objects, rendered.Output, release.Past{}).Order(&result)
+		release.Adapt(rendered.Objects, rendered.Output, release.Past{}).Amend(&result)
 		want += ` is not applied, since helm.sh/hook has the unknown event "predelete"`
 		if got := result.Warnings.Error(); got != want {
 			t.Errorf("the warning is %q, want %q", got, want)

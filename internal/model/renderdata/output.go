@@ -4,6 +4,7 @@ package renderdata
 import (
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -18,6 +19,10 @@ type Output struct {
 	// EmptyFiles are the files that yielded nothing.
 	EmptyFiles []object.EmptyFile
 	Used       Used
+	// Handling is the Sync's own.
+	Handling v1alpha1.Handling
+
+	Expanded
 }
 
 // Emptied returns the files that an earlier render used and that are now empty.
@@ -32,17 +37,66 @@ func (r Output) Emptied(usedBefore []string) []object.EmptyFile {
 	return emptied
 }
 
-// Release is one Helm release: one use of a chart.
-type Release struct {
-	// Name is namespace/name. Namespace, if not "", is the default for the release's objects that name no namespace.
-	Name, Namespace string
-	Position        object.Position
-	// Objects holds indexes into Output.Objects.
-	Objects []int
+// ReleasesThatLookUp names the releases whose charts called `lookup`.
+func (r Output) ReleasesThatLookUp() (names []string) {
+	for _, release := range r.Releases {
+		if release.LooksUp {
+			names = append(names, release.Name)
+		}
+	}
+	return names
 }
 
-// HookAnnotation lists the events at which Helm makes an object.
-const HookAnnotation = "helm.sh/hook"
+// Append adds the objects of another render, with all that is known of them. It changes no slice that r had.
+func (r *Output) Append(others ...Output) {
+	r.Objects, r.Warnings = slices.Clip(r.Objects), slices.Clip(r.Warnings)
+	r.Releases, r.RandomFields = slices.Clip(r.Releases), slices.Clip(r.RandomFields)
+	r.EmptyFiles, r.Used.Files = slices.Clip(r.EmptyFiles), slices.Clip(r.Used.Files)
+	for _, other := range others {
+		offset := len(r.Objects)
+		r.Objects = append(r.Objects, other.Objects...)
+		r.appendIndexed(other, func(index int) (int, bool) { return index + offset, true })
+		r.Warnings = append(r.Warnings, other.Warnings...)
+		r.EmptyFiles = append(r.EmptyFiles, other.EmptyFiles...)
+		r.Used.Files = append(r.Used.Files, other.Used.Files...)
+	}
+}
+
+// Without returns the output without some of its objects.
+func (r Output) Without(isRemoved func(index int) bool) Output {
+	kept := r
+	kept.Objects, kept.Releases, kept.RandomFields = make([]object.Object, 0, len(r.Objects)), nil, nil
+	newIndexes := make([]int, len(r.Objects))
+	for i, o := range r.Objects {
+		newIndexes[i] = -1
+		if !isRemoved(i) {
+			newIndexes[i] = len(kept.Objects)
+			kept.Objects = append(kept.Objects, o)
+		}
+	}
+	kept.appendIndexed(r, func(index int) (int, bool) { return newIndexes[index], newIndexes[index] >= 0 })
+	return kept
+}
+
+// appendIndexed adds the parts of another output that refer to its objects by index.
+func (r *Output) appendIndexed(other Output, newIndex func(int) (index int, isKept bool)) {
+	for _, release := range other.Releases {
+		members := release.Objects
+		release.Objects = nil
+		for _, member := range members {
+			if index, isKept := newIndex(member); isKept {
+				release.Objects = append(release.Objects, index)
+			}
+		}
+		r.Releases = append(r.Releases, release)
+	}
+	for _, random := range other.RandomFields {
+		if index, isKept := newIndex(random.Object); isKept {
+			random.Object = index
+			r.RandomFields = append(r.RandomFields, random)
+		}
+	}
+}
 
 // Used lists the inputs of a render other than its manifests.
 // A sync compares it with that of the next render, to notice an input that went missing.

@@ -10,6 +10,9 @@ type RandomFields struct {
 	// Texts holds the strings of each field.
 	// An entry is nil if the field differs between renders in more than the random parts of its strings.
 	Texts [][]Text
+	// Inputs holds, for each field that is derived from more than chance, a text that changes when the rest does.
+	// Such a field is a checksum, or holds a password's salted hash. For any other field the entry is "".
+	Inputs []string
 	// Stem is the fixed part of the name, for a Job or Pod whose name is random.
 	Stem string
 }

@@ -4,7 +4,7 @@ import "github.com/gitops-ops/gitops-ops/api/v1alpha1"
 
 // Kustomizes reports whether the settings change objects in a way that needs kustomize.
 func (s Settings) Kustomizes() bool {
-	return s.TargetNamespace != "" || len(s.Components)+len(s.Patches)+len(s.Images) > 0
+	return s.TargetNamespace+s.NamePrefix+s.NameSuffix != "" || len(s.Components)+len(s.Patches)+len(s.Images) > 0
 }
 
 // Settings are a sync's render settings.
@@ -14,6 +14,22 @@ type Settings struct {
 	Components      []string         `json:"components,omitempty"`
 	Patches         []v1alpha1.Patch `json:"patches,omitempty"`
 	Images          []v1alpha1.Image `json:"images,omitempty"`
+	NamePrefix      string           `json:"namePrefix,omitempty"`
+	NameSuffix      string           `json:"nameSuffix,omitempty"`
+
+	SourceIgnore            string                   `json:"sourceIgnore,omitempty"`
+	IgnoreMissingComponents bool                     `json:"ignoreMissingComponents,omitempty"`
+	CommonMetadata          *v1alpha1.CommonMetadata `json:"commonMetadata,omitempty"`
+	Force                   bool                     `json:"force,omitempty"`
+	Handling                v1alpha1.Handling        `json:"handling,omitzero"`
+
+	// Expansion is nil if the sync expands nothing.
+	Expansion *Expansion `json:"expansion,omitempty"`
+	// ExpandedFrom is set if the sync stands for a Kustomization. Its variables then get their types as in Flux.
+	ExpandedFrom *v1alpha1.ExpandedFrom `json:"expandedFrom,omitempty"`
+	// Release, if set, is rendered in place of the folder.
+	Release *ChartRelease `json:"-"`
+
 	// Helm, if set, is for the chart that the folder must be.
 	Helm *Helm `json:"helm,omitempty"`
 

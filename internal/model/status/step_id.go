@@ -38,6 +38,8 @@ const (
 	HandoverStep StepKind = "handover"
 	PasswordStep StepKind = "password"
 	UnpinStep    StepKind = "unpin"
+	ExpandStep   StepKind = "expand" // a HelmRelease or Kustomization lacks something
+	HealthStep   StepKind = "health" // an object in the Sync's healthChecks, outside the sync, is not healthy
 )
 
 // The steps of a group.

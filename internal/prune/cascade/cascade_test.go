@@ -118,7 +118,7 @@ func (c *standIn) Wanted(context.Context, object.Owner) ([]object.ID, error) { r
 
 func releaseSecret(t *testing.T, version, manifest string) object.Object {
 	t.Helper()
-	text, _ := json.Marshal(storedRelease{Namespace: "n", Manifest: manifest}) // strings always encode
+	text, _ := json.Marshal(map[string]string{"namespace": "n", "manifest": manifest}) // strings always encode
 	encode := base64.StdEncoding.EncodeToString
 	return parse(t, "Secret stored metadata: {labels: {version: '"+version+"'}}, data: {release: "+encode([]byte(encode(text)))+"}")
 }

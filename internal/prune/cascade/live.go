@@ -7,9 +7,9 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
@@ -81,15 +81,12 @@ func (l Live) List(ctx context.Context, kind schema.GroupKind, namespace string)
 	return listed, err
 }
 
-// ReleaseSecrets selects by the same labels as Helm's own storage driver.
-func (l Live) ReleaseSecrets(ctx context.Context, release kinds.HelmRelease) (secrets []object.Object, err error) {
-	selector, err := labels.ValidatedSelectorFromSet(labels.Set{"owner": "helm", "name": release.Name})
-	if err != nil {
+// ReleaseSecrets includes those that have been set aside, since anyone may give them back to Helm.
+func (l Live) ReleaseSecrets(ctx context.Context, release kinds.HelmRelease) ([]object.Object, error) {
+	if len(validation.IsValidLabelValue(release.Name)) > 0 {
 		return nil, fmt.Errorf("%q is not the name of a Helm release, so %w", release.Name, errUnreadable)
 	}
-	query := kube.Query{Resource: kube.Secrets, Namespace: release.StorageNamespace, Labels: selector.String()}
-	err = l.Objects.Each(ctx, query, func(secret object.Object) { secrets = append(secrets, secret) })
-	return secrets, err
+	return l.Objects.ReleaseSecrets(ctx, release.StorageNamespace, release.Name)
 }
 
 // Record loads a sync's record without taking its Lease.

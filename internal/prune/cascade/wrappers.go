@@ -2,10 +2,12 @@ package cascade
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 )
 
 // followWrapper finds what a wrapper's controller would delete with it.
@@ -81,17 +83,17 @@ func (s *search) followLocal(ctx context.Context, wrapper *kinds.Wrapper, live o
 // followRelease visits the objects of a Helm release, and reports whether Helm has stored that release.
 // Helm decides whether to keep an object by its stored manifest, not by the live object.
 func (s *search) followRelease(
-	ctx context.Context, wrapper *kinds.Wrapper, live object.Object, release kinds.HelmRelease,
+	ctx context.Context, wrapper *kinds.Wrapper, live object.Object, name kinds.HelmRelease,
 ) (bool, error) {
-	secrets, err := s.cluster.ReleaseSecrets(ctx, release)
+	secrets, err := s.cluster.ReleaseSecrets(ctx, name)
 	if err != nil || len(secrets) == 0 {
 		return false, err
 	}
-	manifests, err := installedObjects(secrets)
+	stored, err := release.ReadStored(secrets)
 	if err != nil {
-		return false, err
+		return false, fmt.Errorf("%w, but %w", err, errUnreadable)
 	}
-	for _, manifest := range manifests {
+	for _, manifest := range stored.Objects {
 		if wrapper.Keeps(live, manifest) {
 			continue
 		}

@@ -50,6 +50,9 @@ type Finder struct {
 	rendersItself bool
 	// ownSyncs are the Syncs that we render into the controller's cluster.
 	ownSyncs []object.Object
+	// wrapperOf holds the wrapper of each of our objects that has one. isShared marks those that any sync may own.
+	wrapperOf map[object.ID]object.ID
+	isShared  map[object.ID]bool
 	// renderInputs are our own inputs, with which we fetch the charts and remote bases of the other syncs.
 	renderInputs inputs.Gathered
 
@@ -73,6 +76,16 @@ func NewFinder(ours Ours, record plan.Record, renderInputs inputs.Gathered) *Fin
 		renderInputs:   renderInputs,
 		createdAt:      ours.Clock.Now(),
 		privateRenders: map[string]renderResult{},
+		wrapperOf:      map[object.ID]object.ID{},
+		isShared:       map[object.ID]bool{},
+	}
+	for id, entry := range record.Entries {
+		if entry.Decision.Wrapper != (object.ID{}) {
+			f.wrapperOf[id] = entry.Decision.Wrapper
+		}
+		if entry.Decision.IsShared {
+			f.isShared[id] = true
+		}
 	}
 	if ours.Cluster != "" {
 		return f
@@ -175,7 +188,7 @@ func (f *Finder) askTaker(ctx context.Context, other *taker, id object.ID) (plan
 	switch {
 	case err != nil:
 		return plan.Inspection{}, err
-	case rendered.ids[id]:
+	case rendered.ids[id] || rendered.unexpanded[f.wrapperOf[id]]:
 		return plan.Inspection{MovesTo: other.sync}, nil
 	case rendered.problems != nil:
 		return doubt("which does not render at this revision: %s", rendered.problems[0])

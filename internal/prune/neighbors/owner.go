@@ -97,7 +97,7 @@ func (f *Finder) AskOwner(ctx context.Context, owner object.Owner, id object.ID)
 	if err != nil && !errors.Is(err, record.ErrNoSync) {
 		return fmt.Sprintf("it belongs to the sync %s, which may still render it: %v", owner, err), false
 	}
-	if entry == nil || entry.Departed {
+	if entry == nil || entry.Departed || (entry.Decision.IsShared && !f.isShared[id]) {
 		return "", false
 	}
 	ownerYields := false

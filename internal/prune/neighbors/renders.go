@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/ctxlock"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
@@ -23,7 +24,9 @@ type renderResult struct {
 	// ids has each object's ID twice, with and without its namespace. So it holds whatever the scope of the kind.
 	ids map[object.ID]bool
 	// syncs are the Syncs among its objects.
-	syncs        []object.Object
+	syncs []object.Object
+	// unexpanded marks the wrappers whose objects are not among the ids: those that wait, or that Flux is given.
+	unexpanded   map[object.ID]bool
 	problems     object.Problems
 	folderIsGone bool
 }
@@ -31,15 +34,24 @@ type renderResult struct {
 func summarize(rendered revision.Rendered) renderResult {
 	allNamespaced := func(schema.GroupKind) (namespaced, known bool) { return true, true }
 	resolved, err := rendered.ResolveNamespaces(allNamespaced)
-	result := renderResult{ids: map[object.ID]bool{}, problems: revision.Problems(err)}
+	result := renderResult{ids: map[object.ID]bool{}, unexpanded: map[object.ID]bool{}, problems: revision.Problems(err)}
 	for _, o := range resolved.Objects {
 		id := o.ID()
 		if id.IsSync() {
 			result.syncs = append(result.syncs, o)
 		}
+		if kinds.MayWrap(id.GroupKind()) {
+			result.unexpanded[id] = true
+		}
 		result.ids[id] = true
 		id.Namespace = ""
 		result.ids[id] = true
+	}
+	for _, wait := range rendered.Waits {
+		result.unexpanded[wait.Wrapper] = true
+	}
+	for _, id := range rendered.Omitted { // pruning such an object could make Flux delete what the sync takes over
+		result.ids[id] = result.ids[id] || kinds.MayWrap(id.GroupKind())
 	}
 	return result
 }
@@ -62,6 +74,8 @@ type knownRender struct {
 	commit     string
 	footprint  revision.Footprint
 	hasSecrets bool
+	// isExpanded says that the render has expanded all its wrappers. Their charts change only with a commit.
+	isExpanded bool
 	result     func() renderResult
 }
 
@@ -72,6 +86,7 @@ func newKnownRender(render Render) *knownRender {
 		commit:     render.Commit,
 		footprint:  render.Footprint,
 		hasSecrets: len(rendered.Secrets) > 0,
+		isExpanded: len(rendered.Omitted) > 0 && len(rendered.Waits) == 0 && render.Use == inputs.Pinned,
 		// OnceValue lets go of the objects when it has been called.
 		result: sync.OnceValue(func() renderResult { return summarize(rendered) }),
 	}
@@ -91,7 +106,8 @@ func (f *Finder) publishedAnswers(published *knownRender, other *taker) bool {
 	if published.commit != "" && published.commit == f.accepted.Commit {
 		return true
 	}
-	return !published.footprint.HasExternalReads() && published.footprint.Matches(f.files)
+	dependsOnFilesAlone := published.isExpanded || !published.footprint.HasExternalReads()
+	return dependsOnFilesAlone && published.footprint.Matches(f.files)
 }
 
 // slotAnswers reports whether a render that some finder has made holds at our accepted revision.
@@ -223,8 +239,7 @@ func (f *Finder) findOrRender(ctx context.Context, other *taker) (renderResult, 
 
 // render renders another sync's folder with its settings, and with our own access to charts and remote bases.
 func (f *Finder) render(ctx context.Context, other *taker) (*knownRender, error) {
-	renderInputs := f.renderInputs
-	renderInputs.Settings = other.settings
+	renderInputs := f.renderInputs.ForOther(other.settings)
 	var cache revision.Cache
 	request := revision.Request{Files: f.files, Path: other.origin.Path}
 	rendered, use, err := renderInputs.Read(ctx, cache.Reader(f.Read, ""), request)

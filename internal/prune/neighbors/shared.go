@@ -9,9 +9,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/lru"
 
+	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/ctxlock"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
+	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/record"
+	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
 
 // maxRendersForOthers bounds the renders that finders have made on behalf of other syncs. Each is a set of IDs.
@@ -65,4 +69,28 @@ func (s *Shared) listRecords(ctx context.Context, ours Ours, notBefore time.Time
 	s.records = records
 	s.listedAt = began
 	return records, began, nil
+}
+
+// OtherSyncs tells a render what the syncs of its cluster have expanded, from a list that began after notBefore.
+// origin is what the asking sync reads.
+func (s *Shared) OtherSyncs(ctx context.Context, ours Ours, origin plan.Origin, notBefore time.Time) ([]inputs.OtherSync, error) {
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	records, _, err := s.listRecords(ctx, ours, notBefore)
+	if apierrors.IsForbidden(err) {
+		return nil, nil
+	}
+	var others []inputs.OtherSync
+	for _, each := range records {
+		if each.sync == ours.Sync || each.cluster != ours.Cluster {
+			continue
+		}
+		other := each.wrappers
+		other.IsTrusted = ours.MayBlockPrune(each.sync)
+		if len(other.Sources) > 0 && repourl.SameRepository(each.origin.URL, origin.URL) && each.origin.Branch == origin.Branch {
+			other.Path, other.Settings = each.origin.Path, each.settings
+		}
+		others = append(others, other)
+	}
+	return others, err
 }

@@ -36,6 +36,8 @@ type taker struct {
 	wasReady bool
 	// declared says that the accepted revision renders the sync's Sync object.
 	declared bool
+	// wrappers is what its record says of its sources and releases.
+	wrappers inputs.OtherSync
 }
 
 func recordedTaker(summary record.Summary) *taker {
@@ -49,6 +51,12 @@ func recordedTaker(summary record.Summary) *taker {
 		cluster:        summary.Cluster,
 		wanted:         summary.Wanted,
 		wasReady:       summary.Status.LastAppliedRevision != "",
+		wrappers: inputs.OtherSync{
+			Sources:         summary.Sources,
+			Releases:        summary.Record.Accepted.Releases,
+			LeftReleases:    summary.Record.Accepted.LeftReleases,
+			UnreadyWrappers: summary.UnreadyWrappers,
+		},
 	}
 }
 
@@ -183,7 +191,7 @@ func (s takerSearch) predictTaker(ctx context.Context, key object.Owner, manifes
 		return predicted, false
 	}
 
-	renderInputs, err := s.gatherInputs(ctx, key.Namespace, sync.Spec.Rendering)
+	renderInputs, err := s.gatherInputs(ctx, key, sync.Spec)
 	if err != nil {
 		return predicted, isTrusted
 	}
@@ -201,12 +209,14 @@ func (s takerSearch) predictTaker(ctx context.Context, key object.Owner, manifes
 
 // gatherInputs reads another Sync's variables with our own identity. Those that it may not read stay unknown.
 func (s takerSearch) gatherInputs(
-	ctx context.Context, namespace string, rendering v1alpha1.Rendering,
+	ctx context.Context, key object.Owner, other v1alpha1.SyncSpec,
 ) (inputs.Gathered, error) {
-	store := &inputs.ClusterStore{Namespace: namespace, Home: s.VariableReader, Own: s.VariableReader}
-	gathered, err := inputs.Gather(ctx, rendering, store, inputs.Environment{})
+	rendering := other.Rendering
+	env := inputs.Environment{Identity: renderdata.Identity{Sync: key, ServiceAccount: other.ServiceAccountName}}
+	store := &inputs.ClusterStore{Namespace: key.Namespace, Home: s.VariableReader, Own: s.VariableReader}
+	gathered, err := inputs.Gather(ctx, rendering, store, env)
 	if err != nil {
-		return inputs.Gather(ctx, rendering, inputs.NoStore{}, inputs.Environment{})
+		return inputs.Gather(ctx, rendering, inputs.NoStore{}, env)
 	}
 	return gathered, nil
 }

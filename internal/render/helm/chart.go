@@ -12,6 +12,7 @@ import (
 	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	chartutil "helm.sh/helm/v4/pkg/chart/v2/util"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
@@ -36,6 +37,18 @@ type Request struct {
 	ValuesFiles []string
 	// Fetch gets the dependencies that charts/ lacks. Render wraps its errors.
 	Fetch Fetch
+
+	// Defaults, or else the archive's files that DefaultFiles names, replace the chart's own values.yaml.
+	Defaults      []map[string]any
+	DefaultFiles  []string
+	IgnoreMissing bool
+	SkipSchemas   bool
+
+	// State returns what the templates see of their release. input digests the chart and its values.
+	// If it is nil, they see a first install.
+	State func(release, input string) (renderdata.ReleaseState, error)
+	// Lookup returns an object or a list, or nil if there is none. If it is nil, `lookup` finds nothing.
+	Lookup func(renderdata.Lookup) (map[string]any, error)
 }
 
 // Manifest is one YAML document.
@@ -43,6 +56,8 @@ type Manifest struct {
 	// File is the template's path within the chart. A dependency is at charts/ALIAS, wherever it came from.
 	File string
 	Text []byte
+	// IsInCRDFolder marks a document of crds/.
+	IsInCRDFolder bool
 }
 
 // Rendering is a chart's output.
@@ -54,6 +69,15 @@ type Rendering struct {
 	Variants [][]Manifest
 	// RandomValues holds the random strings of the first rendering, followed by those of each variant.
 	RandomValues [][]string
+	// Steady is set with Variants, unless the chart refuses it. It is a rendering in which chance and the clock give
+	// constants, so it changes only with the chart's other inputs.
+	Steady []Manifest
+	// State is what the templates saw. Its Missing holds every object that `lookup` did not find.
+	State renderdata.ReleaseState
+	// LooksUp says that a template called `lookup`.
+	LooksUp bool
+	// Found are the objects that `lookup` found by name.
+	Found []object.ID
 	// BlankFiles and NonBlankFiles list the chart's files by their paths in the repository.
 	BlankFiles, NonBlankFiles []string
 }
@@ -80,7 +104,8 @@ func errorf(file, format string, args ...any) *Error {
 	return &Error{File: file, Message: fmt.Sprintf(format, args...)}
 }
 
-// Render returns what `helm template --skip-tests` prints. Its error is an *Error, unless it wraps an error of Fetch.
+// Render returns what `helm template --skip-tests` prints. Its error is an *Error, unless it wraps an error of Fetch,
+// State or Lookup.
 func Render(request Request) (rendering Rendering, err error) {
 	defer func() {
 		if recover() != nil { // the panic's message may quote a value
@@ -94,7 +119,7 @@ func Render(request Request) (rendering Rendering, err error) {
 		return Rendering{}, err
 	}
 	first := newRandomSource(nil, 0)
-	manifests, err := r.render(first)
+	manifests, err := r.render(first.functions())
 	if err != nil {
 		return Rendering{}, err
 	}
@@ -108,6 +133,8 @@ func Render(request Request) (rendering Rendering, err error) {
 	if err := r.renderVariants(&rendering, first); err != nil {
 		return Rendering{}, err
 	}
+	rendering.State, rendering.LooksUp = r.state, r.lookups.wasCalled
+	rendering.State.Missing, rendering.Found = r.lookups.missing, r.lookups.found
 	return rendering, nil
 }
 
@@ -116,6 +143,8 @@ type release struct {
 	chart                     *helmchart.Chart
 	values                    map[string]any
 	options                   common.ReleaseOptions
+	state                     renderdata.ReleaseState
+	lookups                   *lookups
 	capabilities              *common.Capabilities
 	includeCRDs, skipHooks    bool
 	blankFiles, nonBlankFiles []string
@@ -140,8 +169,6 @@ func prepareRelease(request Request) (*release, error) {
 		options: common.ReleaseOptions{
 			Name:      cmp.Or(request.Release, c.Name()),
 			Namespace: cmp.Or(request.Namespace, "default"),
-			Revision:  1,
-			IsInstall: true,
 		},
 	}
 	if chartutil.ValidateReleaseName(r.options.Name) != nil {
@@ -161,12 +188,18 @@ func prepareRelease(request Request) (*release, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := replaceDefaults(c, request); err != nil {
+		return nil, err
+	}
+	if err := r.setState(request); err != nil {
+		return nil, err
+	}
 	if err := chartutil.ProcessDependencies(c, r.values); err != nil {
 		return nil, valuesError(err)
 	}
 	scope, err := r.templateData()
-	if err != nil {
-		return nil, err
+	if err != nil || request.SkipSchemas {
+		return r, err
 	}
 	return r, checkSchemas(c, scope["Values"].(common.Values))
 }

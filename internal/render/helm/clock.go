@@ -14,6 +14,9 @@ var clockShifts = []time.Duration{
 
 func (s *randomSource) now() time.Time {
 	s.used, s.mayRepeat = true, true
+	if !s.stoppedAt.IsZero() {
+		return s.stoppedAt
+	}
 	return time.Now().Add(s.clockShift)
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sort"
 	"strings"
+	"text/template"
 	"unicode"
 
 	"helm.sh/helm/v4/pkg/engine"
@@ -15,14 +16,17 @@ import (
 )
 
 // render returns CRDs, then objects in Helm's order of kinds, then hooks.
-func (r *release) render(random *randomSource) ([]Manifest, error) {
+func (r *release) render(functions template.FuncMap) ([]Manifest, error) {
 	scope, err := r.templateData()
 	if err != nil {
 		return nil, err
 	}
-	// An engine with no client finds nothing in `lookup`, and asks no DNS by default.
-	templates := engine.Engine{CustomTemplateFuncs: random.functions()}
+	functions["lookup"] = r.lookups.lookup
+	templates := engine.Engine{CustomTemplateFuncs: functions} // it asks no DNS by default
 	files, err := templates.RenderWithContext(context.Background(), r.chart, scope)
+	if r.lookups.err != nil {
+		return nil, r.lookups.err
+	}
 	if err != nil {
 		return nil, templateError(err)
 	}
@@ -37,7 +41,8 @@ func (r *release) render(random *randomSource) ([]Manifest, error) {
 	if r.includeCRDs {
 		for _, crd := range r.chart.CRDObjects() {
 			for _, document := range splitDocuments(string(crd.File.Data) + "\n") {
-				manifests = append(manifests, Manifest{File: withinChart(crd.Filename), Text: []byte(document)})
+				manifest := Manifest{File: withinChart(crd.Filename), Text: []byte(document), IsInCRDFolder: true}
+				manifests = append(manifests, manifest)
 			}
 		}
 	}

@@ -34,6 +34,8 @@ type randomSource struct {
 	// first is the source of the rendering from which this one must differ, or nil.
 	first      *randomSource
 	clockShift time.Duration
+	// stoppedAt, if set, is the time that the clock always shows.
+	stoppedAt time.Time
 	// results holds the results of each function, in the order of the calls.
 	results map[string][]any
 	// generated holds all the random strings.

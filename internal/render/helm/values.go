@@ -3,11 +3,17 @@ package helm
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"path"
 	"regexp"
+	"slices"
+	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
 	"helm.sh/helm/v4/pkg/chart/common/util"
+	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
+	"helm.sh/helm/v4/pkg/strvals"
 )
 
 // ParseValues reads a values file as -f does: YAML 1.1, with its documents merged. Its error is an *Error with no File.
@@ -50,4 +56,51 @@ func valuesError(err error) *Error {
 		return errorf("", "the values for the dependency %s must be a map", match[1])
 	}
 	return errorf("", "the values cannot be merged with the chart's")
+}
+
+// replaceDefaults gives a chart other values in place of its values.yaml, as Flux's valuesFiles does.
+func replaceDefaults(c *helmchart.Chart, request Request) (err error) {
+	layers := request.Defaults
+	for _, name := range request.DefaultFiles {
+		index := slices.IndexFunc(c.Raw, func(file *common.File) bool { return file.Name == path.Clean(name) })
+		if index < 0 && request.IgnoreMissing {
+			continue
+		}
+		if index < 0 {
+			return errorf("", "the chart has no values file %s", name)
+		}
+		values, err := loader.LoadValues(bytes.NewReader(c.Raw[index].Data))
+		if err != nil {
+			return yamlError(name, err, "a map of values")
+		}
+		layers = append(layers, values)
+	}
+	if len(layers) > 0 {
+		c.Values, err = mergeValues(layers)
+	}
+	return err
+}
+
+// MergeValues returns base with other's values over it. It changes neither.
+func MergeValues(base, other map[string]any) map[string]any { return loader.MergeMaps(base, other) }
+
+var escapeLists = strings.NewReplacer(`\`, `\\`, `,`, `\,`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`)
+
+// SetValue puts a text at a path, as --set does. A text that is literal or in quotes stays a string.
+// Its error does not quote the text.
+func SetValue(values map[string]any, path, text string, isLiteral bool) error {
+	isQuoted := func(quote string) bool { return strings.HasPrefix(text, quote) && strings.HasSuffix(text, quote) }
+	var err error
+	switch {
+	case isLiteral:
+		err = strvals.ParseIntoString(path+"="+escapeLists.Replace(text), values)
+	case isQuoted(`"`) || isQuoted(`'`):
+		err = strvals.ParseIntoString(path+"="+strings.Trim(text, `"'`), values)
+	default:
+		err = strvals.ParseInto(path+"="+text, values)
+	}
+	if err != nil {
+		return fmt.Errorf("it cannot be set at %s as Helm's --set would; if it holds a comma, add `literal: true`", path)
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ func (r *release) renderVariants(rendering *Rendering, first *randomSource) erro
 	failures := 0
 	for _, shift := range shiftsToTry {
 		next := newRandomSource(first, shift)
-		other, err := r.render(next)
+		other, err := r.render(next.functions())
 		if err != nil {
 			// A chart may refuse one of the shifted dates, say because a licence ends.
 			failures++
@@ -42,6 +42,14 @@ func (r *release) renderVariants(rendering *Rendering, first *randomSource) erro
 			rendering.Variants = append(rendering.Variants, other)
 			rendering.RandomValues = append(rendering.RandomValues, next.generated)
 		}
+	}
+	if len(rendering.Variants) == 0 {
+		return nil
+	}
+	// A chart may parse a certificate that it has made, and then fails on the constant.
+	steady, _ := r.render(steadyFunctions())
+	if _, differs := findVaryingTemplate(manifests, steady); !differs {
+		rendering.Steady = steady
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func TestEachUnstableValueDiffersInAFurtherRendering(t *testing.T) {
 				return slices.ContainsFunc(r.Variants, func(other []Manifest) bool { return !bytes.Equal(other[i].Text, r.Manifests[i].Text) })
 			}
 			if differs(0) || !differs(1) || len(r.Variants) > 2 {
-				t.Fatalf("%s: %s, then %s", expression, r.Manifests, r.Variants)
+				t.Fatalf("%v: %v, then %v", expression, r.Manifests, r.Variants)
 			}
 		}
 	}
@@ -35,7 +35,7 @@ func TestAStableChartHasNoFurtherRendering(t *testing.T) {
 		hook("test") + " # {{ uuidv4 }}",
 	} {
 		if again := mustRender(t, inFolder(files{"templates/a.yaml": text, "values.yaml": "m: {'n': 1}"})).Variants; again != nil {
-			t.Errorf("%s: %s", text, again)
+			t.Errorf("%v: %v", text, again)
 		}
 	}
 }
@@ -46,7 +46,7 @@ func TestAChartThatCallsNothingUnstableIsRenderedOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	chance := newRandomSource(nil, 0)
-	if _, err := r.render(chance); err != nil || chance.used {
+	if _, err := r.render(chance.functions()); err != nil || chance.used {
 		t.Errorf("used: %t, %v", chance.used, err)
 	}
 }
@@ -66,7 +66,7 @@ func TestAChartMayRefuseOneShiftedDateButNotBoth(t *testing.T) {
 	const day = 24 * 60 * 60
 	late := fmt.Sprintf(`{{ if gt now.Unix %d }}{{ fail "late" }}{{ end }}a: {{ now.Year }}`, time.Now().Unix()+day)
 	if again := mustRender(t, inFolder(templated(late))).Variants; len(again) != 1 {
-		t.Errorf("%s", again)
+		t.Errorf("%v", again)
 	}
 	early := fmt.Sprintf(`{{ if lt now.Unix %d }}{{ fail "early" }}{{ end }}`, time.Now().Unix()-day)
 	wantError(t, inFolder(templated(late+early)), "at another time: early")

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"sync"
@@ -22,6 +23,8 @@ type ClusterStore struct {
 	Home *kube.Client
 	// Own has the sync's identity. It reads variables, since their values end up in the sync's objects.
 	Own *kube.Client
+	// Target has the sync's identity in the cluster of its objects. It reads what HelmReleases name.
+	Target *kube.Client
 	// Watches, if set, serves each object from its first read on.
 	Watches *kube.NamedReader
 
@@ -33,8 +36,10 @@ type ClusterStore struct {
 // Read implements Store. It sends no request once the object's watch is up to date.
 func (s *ClusterStore) Read(ctx context.Context, ref Ref) (map[string][]byte, error) {
 	resource := corev1.SchemeGroupVersion.WithResource(strings.ToLower(ref.Kind) + "s")
-	named := kube.Named{Client: s.Home, Resource: resource, Namespace: s.Namespace, Name: ref.Name}
-	if ref.Variables {
+	named := kube.Named{Client: s.Home, Resource: resource, Namespace: cmp.Or(ref.Namespace, s.Namespace), Name: ref.Name}
+	if ref.OfRelease {
+		named.Client = s.Target
+	} else if ref.Variables {
 		named.Client = s.Own
 	}
 	content, err := s.get(ctx, named)

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/handling"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/render/decrypt"
@@ -32,6 +33,21 @@ type Environment struct {
 	OwnKeys bool
 	// Capabilities is nil where Helm's defaults will do.
 	Capabilities func(context.Context) (helm.Capabilities, error)
+	// Cluster is nil where there is none. Charts then see a first install, and look up nothing.
+	Cluster *Cluster
+
+	// The remaining fields are for a sync that expands Flux's objects.
+
+	Identity renderdata.Identity
+	// Follows reports whether the sync reads this branch of this repository. It may be nil.
+	Follows func(url, branch string) bool
+	// IsUnverified says that the sync takes a commit whether it is signed or not.
+	IsUnverified bool
+	// Others lists the other syncs. Unless isFresh is asked for, the list may be some seconds old.
+	// If it is nil, a source of another folder is taken as its file has it.
+	Others func(ctx context.Context, isFresh bool) ([]OtherSync, error)
+	// SkipsRelease, if set, names the HelmReleases whose charts the caller has no use for.
+	SkipsRelease func(object.ID) bool
 }
 
 // Store holds the ConfigMaps and Secrets of a Sync's namespace.
@@ -40,10 +56,15 @@ type Store interface {
 	Read(ctx context.Context, ref Ref) (map[string][]byte, error)
 }
 
-// Ref names a ConfigMap or Secret. Variables marks one whose values will be in the sync's objects.
+// Ref names a ConfigMap or Secret.
 type Ref struct {
 	Kind, Name string
-	Variables  bool
+	// Namespace is by default the Sync's.
+	Namespace string
+	// Variables marks one whose values will be in the sync's objects.
+	Variables bool
+	// OfRelease marks one that a HelmRelease or its source names. It is in the cluster of the sync's objects.
+	OfRelease bool
 }
 
 // ErrUnknown says that only a cluster could answer.
@@ -61,17 +82,38 @@ type Gathered struct {
 	env         Environment
 	keys        decrypt.Keys
 	chartAccess []helmrepo.Access
+	// spec and store are what Gather was given.
+	spec  v1alpha1.Rendering
+	store Store
 }
 
 // Gather reads all that a spec refers to.
 func Gather(ctx context.Context, spec v1alpha1.Rendering, store Store, env Environment) (Gathered, error) {
-	g := Gathered{env: env, keys: decrypt.Keys{Ambient: env.OwnKeys}}
+	g := Gathered{env: env, spec: spec, store: store, keys: decrypt.Keys{Ambient: env.OwnKeys}}
 	g.Settings = renderdata.Settings{
 		TargetNamespace: spec.TargetNamespace,
 		Components:      spec.Components,
 		Patches:         spec.Patches,
 		Images:          spec.Images,
 		Helm:            renderdata.HelmOf(spec.Helm),
+		NamePrefix:      spec.NamePrefix,
+		NameSuffix:      spec.NameSuffix,
+		SourceIgnore:    spec.SourceIgnore,
+		CommonMetadata:  spec.CommonMetadata,
+		Force:           spec.Force,
+		Handling:        spec.Handling,
+		ExpandedFrom:    spec.ExpandedFrom,
+
+		IgnoreMissingComponents: spec.IgnoreMissingComponents,
+	}
+	if len(spec.Expand) > 0 {
+		g.Expansion = &renderdata.Expansion{Kinds: slices.Sorted(slices.Values(spec.Expand)), Identity: env.Identity}
+	}
+	if err := handling.Validate(spec.Handling); err != nil {
+		return Gathered{}, fmt.Errorf("spec.%w", err)
+	}
+	if spec.ExpandedFrom != nil {
+		store = storeIn{store, spec.ExpandedFrom.Namespace}
 	}
 	var err error
 	if spec.Decryption != nil {
@@ -94,6 +136,17 @@ func Gather(ctx context.Context, spec v1alpha1.Rendering, store Store, env Envir
 		err = g.gatherVariables(ctx, *spec.PostBuild, store)
 	}
 	return g, err
+}
+
+// storeIn reads the references of a Sync that stands for a Kustomization, in the Kustomization's namespace.
+type storeIn struct {
+	Store
+	namespace string
+}
+
+func (s storeIn) Read(ctx context.Context, ref Ref) (map[string][]byte, error) {
+	ref.Namespace = s.namespace
+	return s.Store.Read(ctx, ref)
 }
 
 // readSecret returns the data of the Secret that a field of the spec refers to.
@@ -150,6 +203,14 @@ func (g *Gathered) gatherVariables(ctx context.Context, spec v1alpha1.PostBuild,
 		g.Variables[name] = spec.Substitute[name]
 		g.SecretVariables[name] = false
 	}
+	if g.ExpandedFrom != nil {
+		for name, value := range g.Variables {
+			g.Variables[name] = strings.ReplaceAll(value, "\n", "") // as Flux does
+		}
+	}
+	if spec.SubstituteStrategy == v1alpha1.WithVariables {
+		g.Substitutes = len(g.Variables) > 0 || g.SomeUnknown
+	}
 	return nil
 }
 
@@ -172,6 +233,14 @@ func (g Gathered) Public() renderdata.Settings {
 		public.Variables = nil
 	}
 	return public
+}
+
+// ForOther returns inputs that render another sync's folder with its public settings, and with our own access to
+// charts and remote bases. They read nothing of the cluster.
+func (g Gathered) ForOther(settings renderdata.Settings) Gathered {
+	g.Settings, g.spec = settings, v1alpha1.Rendering{}
+	g.store, g.env.Cluster, g.env.IsUnverified = NoStore{}, nil, false
+	return g
 }
 
 // WithoutKeys returns the inputs of a reader that decrypts nothing.

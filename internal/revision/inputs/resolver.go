@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
@@ -21,11 +22,13 @@ const (
 	Unused ExternalUse = iota
 	// Pinned is for inputs that should not change: exact versions, keys, and the cluster's capabilities.
 	Pinned
+	// Watched is for the cluster's ConfigMaps and Secrets, and for other syncs' sources. Asking again is cheap.
+	Watched
 	// Floating is for a branch, a range of versions, and any request that failed. Asking again may give another answer.
 	Floating
 )
 
-// Read renders a folder with these inputs.
+// Read renders a folder with these inputs, and expands its wrappers.
 func (g Gathered) Read(
 	ctx context.Context, read revision.Reader, request revision.Request,
 ) (revision.Rendered, ExternalUse, error) {
@@ -38,7 +41,10 @@ func (g Gathered) Read(
 	request.Settings = g.Settings
 	request.Resolver = r
 	rendered, err := read(ctx, request)
-	rendered.Secrets = g.secretsToRedact()
+	if err == nil && g.Expansion != nil {
+		rendered, err = r.expand(read, request, rendered)
+	}
+	rendered.Secrets = r.secretsToRedact()
 	if len(r.decrypted) > 0 {
 		rendered.Secrets = append(rendered.Secrets, asSecret(r.decrypted))
 	}
@@ -61,6 +67,13 @@ type resolver struct {
 	use    ExternalUse
 	// decrypted holds the decrypted values. They are redacted like a Secret's values, wherever they end up.
 	decrypted []any
+
+	// capabilities is the first answer, which serves all the charts of a read.
+	capabilities *helm.Capabilities
+	// release is set while a HelmRelease is rendered.
+	release *releaseAccess
+	// unreachable holds the error of each chart repository that has not answered in this read.
+	unreachable map[string]error
 }
 
 func (r *resolver) recordUse(pinned bool, err error) {
@@ -91,17 +104,57 @@ func (r *resolver) Chart(reference renderdata.ChartReference) (renderdata.Chart,
 	if r.env.Charts == nil {
 		return renderdata.Chart{}, errors.New("this command fetches no charts")
 	}
-	chart, pinned, err := r.env.Charts.Fetch(r.ctx, reference, slices.Concat(r.chartAccess, r.env.ChartAccess))
+	access := slices.Concat(r.chartAccess, r.env.ChartAccess)
+	if r.release != nil {
+		return r.chartOfRelease(reference, access)
+	}
+	chart, pinned, err := r.env.Charts.Fetch(r.ctx, reference, access)
 	r.recordUse(pinned, err)
 	return chart, err
 }
 
 func (r *resolver) Capabilities() (served helm.Capabilities, err error) {
+	if r.capabilities != nil {
+		return *r.capabilities, nil
+	}
 	if r.env.Capabilities != nil {
 		served, err = r.env.Capabilities(r.ctx)
 	}
 	r.recordUse(true, err)
+	if err == nil {
+		r.capabilities = &served
+	}
 	return served, err
+}
+
+func (r *resolver) ReleaseState(query renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	if r.env.Cluster == nil {
+		return renderdata.FirstInstall(), nil
+	}
+	state, err := r.env.Cluster.releaseState(r.ctx, query, r.others)
+	r.recordUse(true, err)
+	return state, err
+}
+
+func (r *resolver) Lookup(query renderdata.Lookup) (map[string]any, error) {
+	if r.env.Cluster == nil {
+		return nil, nil
+	}
+	var account object.Owner
+	if r.release != nil {
+		account = r.release.account
+	}
+	found, err := r.env.Cluster.lookup(r.ctx, query, account)
+	r.recordUse(true, err)
+	return found, err
+}
+
+// others lists the other syncs, or none where that is not possible.
+func (r *resolver) others(isFresh bool) ([]OtherSync, error) {
+	if r.env.Others == nil {
+		return nil, nil
+	}
+	return r.env.Others(r.ctx, isFresh)
 }
 
 func (r *resolver) Mount(reference string) (render.Mounted, error) {

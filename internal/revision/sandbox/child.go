@@ -131,6 +131,9 @@ func (p *parentConn) render(request revision.Request, task job) jobResult {
 	if err != nil {
 		return jobResult{Problems: revision.Problems(err)}
 	}
+	if rendered.Policy == nil {
+		return jobResult{Rendered: rendered.Result}
+	}
 	return jobResult{Rendered: rendered.Result, Digest: rendered.Policy.Digest()}
 }
 

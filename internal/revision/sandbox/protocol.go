@@ -76,6 +76,8 @@ const (
 	opChart
 	opCapabilities
 	opMount
+	opReleaseState
+	opLookup
 )
 
 // query is a call that the child makes on the repository's files, the platform's files or the Resolver.
@@ -85,6 +87,8 @@ type query struct {
 	Name      string
 	Content   string
 	Chart     renderdata.ChartReference
+	Release   renderdata.ReleaseQuery
+	Lookup    renderdata.Lookup
 }
 
 // response is the parent's result for a query.
@@ -99,6 +103,8 @@ type response struct {
 	Chart        renderdata.Chart
 	Capabilities helm.Capabilities
 	Mounted      render.Mounted
+	State        renderdata.ReleaseState
+	Found        map[string]any
 }
 
 type fileInfo struct {

@@ -30,6 +30,16 @@ func (ask remoteResolver) Mount(reference string) (render.Mounted, error) {
 	return resp.Mounted, resp.Err.toError()
 }
 
+func (ask remoteResolver) ReleaseState(release renderdata.ReleaseQuery) (renderdata.ReleaseState, error) {
+	resp := ask(query{Operation: opReleaseState, Release: release})
+	return resp.State, resp.Err.toError()
+}
+
+func (ask remoteResolver) Lookup(lookup renderdata.Lookup) (map[string]any, error) {
+	resp := ask(query{Operation: opLookup, Lookup: lookup})
+	return resp.Found, resp.Err.toError()
+}
+
 // queryResolver runs a child's query on the parent's Resolver.
 func queryResolver(resolver render.Resolver, q query) (resp response, err error) {
 	switch {
@@ -43,6 +53,10 @@ func queryResolver(resolver render.Resolver, q query) (resp response, err error)
 		resp.Capabilities, err = resolver.Capabilities()
 	case q.Operation == opMount:
 		resp.Mounted, err = resolver.Mount(q.Name)
+	case q.Operation == opReleaseState:
+		resp.State, err = resolver.ReleaseState(q.Release)
+	case q.Operation == opLookup:
+		resp.Found, err = resolver.Lookup(q.Lookup)
 	}
 	resp.Err = toWireError(err)
 	return resp, nil

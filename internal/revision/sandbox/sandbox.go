@@ -108,6 +108,9 @@ func (r *Runner) Read(ctx context.Context, request revision.Request) (revision.R
 	if err != nil {
 		return revision.Rendered{}, err
 	}
+	if request.Release != nil {
+		return revision.Rendered{Result: result.Rendered}, nil
+	}
 	// Evaluating the policy needs neither the settings nor the outlines.
 	task.Settings = renderdata.Settings{}
 	task.Reuse = nil

@@ -79,7 +79,7 @@ func (c *Client) Fetch(
 		}
 	}
 	// An index may lead to a registry, so only callers with all the same credentials may share a download.
-	sharedAs := fmt.Sprintf("%s %#v", t.key(t.selector.text), access)
+	sharedAs := fmt.Sprintf("%s %#v", t.key(t.selector.text+ref.Filter), access)
 	// The download goes on if this caller gives up, since other callers may be waiting for it.
 	done := c.fetches.DoChan(sharedAs, func() (any, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), c.options.Timeout)

@@ -19,7 +19,7 @@ type download struct {
 
 // asChart makes a wrong digest a warning. Public indexes have such digests, and Helm ignores them.
 func (d download) asChart(t *target) renderdata.Chart {
-	chart := renderdata.Chart{Archive: d.archive}
+	chart := renderdata.Chart{Archive: d.archive, IsPinned: t.selector.isPinned()}
 	if !(chartVersion{Digest: d.listedDigest}).matchesDigest(d.archive) {
 		chart.Warning = t.String() + " does not have the digest that the index gives"
 	}

@@ -96,6 +96,10 @@ func (r *registry) resolve(ctx context.Context) (chartVersion, error) {
 	if r.selector.isPinned() {
 		return chartVersion{Version: r.selector.text}, nil
 	}
+	if r.selector.isTag {
+		_, digest, err := r.readManifest(ctx, r.selector.text)
+		return chartVersion{Version: digest.String()}, err
+	}
 	tags, _, err := r.listings.get(r.scope(), func() ([]byte, error) { return r.listTags(ctx) })
 	if err != nil {
 		return chartVersion{}, err

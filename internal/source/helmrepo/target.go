@@ -69,18 +69,17 @@ func newTarget(ref renderdata.ChartReference, access []Access) (*target, error) 
 	u.Path = strings.TrimRight(u.Path, "/")
 	u.RawPath = strings.TrimRight(u.RawPath, "/")
 	u.Fragment = ""
-	version := ref.Version
 	if t.isOCI() {
 		var digest string
 		u.Path, digest, _ = strings.Cut(strings.TrimSuffix(u.Path+"/"+ref.Name, "/"), "@")
 		if digest != "" {
-			version = digest
+			ref.Version = digest
 		}
 		if !registryPath.MatchString(u.Path) {
 			return nil, errors.New("a path in a registry has only lower-case letters, digits and . _ - /")
 		}
 	}
-	t.selector, err = parseVersionSelector(version, t.isOCI())
+	t.selector, err = parseVersionSelector(ref, t.isOCI())
 	if err != nil {
 		return nil, err
 	}

@@ -8,20 +8,29 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
-// versionSelector is a version, a range of them, or a manifest's digest.
+// versionSelector is a version, a range of them, a tag that may move, or a manifest's digest.
 type versionSelector struct {
 	text string
-	// constraint is nil for a digest.
+	// constraint is nil for a digest or a tag.
 	constraint *semver.Constraints
+	isTag      bool
+	// filter, if set, narrows the tags that a range chooses from.
+	filter *regexp.Regexp
 }
 
 var manifestDigest = regexp.MustCompile(`(?:^|@)(sha256:[0-9a-f]{64})$`)
 
-func parseVersionSelector(version string, inRegistry bool) (versionSelector, error) {
+func parseVersionSelector(ref renderdata.ChartReference, inRegistry bool) (versionSelector, error) {
+	version := ref.Version
 	if match := manifestDigest.FindStringSubmatch(version); match != nil && inRegistry {
 		return versionSelector{text: match[1]}, nil
+	}
+	if ref.IsTag && !isExact(strings.ReplaceAll(version, "_", "+")) {
+		return versionSelector{text: version, isTag: true}, nil
 	}
 	if inRegistry {
 		version = strings.ReplaceAll(version, "_", "+")
@@ -30,10 +39,14 @@ func parseVersionSelector(version string, inRegistry bool) (versionSelector, err
 	if err != nil {
 		return versionSelector{}, fmt.Errorf("%q is neither a semantic version nor a range", version)
 	}
-	return versionSelector{text: version, constraint: constraint}, nil
+	selector := versionSelector{text: version, constraint: constraint}
+	if ref.Filter != "" {
+		selector.filter, err = regexp.Compile(ref.Filter)
+	}
+	return selector, err
 }
 
-func (s versionSelector) isDigest() bool { return s.constraint == nil }
+func (s versionSelector) isDigest() bool { return s.constraint == nil && !s.isTag }
 
 func (s versionSelector) isPinned() bool { return s.isDigest() || isExact(s.text) }
 
@@ -76,7 +89,8 @@ func (s versionSelector) choose(versions []chartVersion) (chartVersion, error) {
 			return candidate, nil
 		}
 		v, err := semver.NewVersion(candidate.Version)
-		if err != nil || !s.constraint.Check(v) {
+		isFilteredOut := s.filter != nil && !s.filter.MatchString(candidate.Version)
+		if err != nil || isFilteredOut || !s.constraint.Check(v) {
 			continue
 		}
 		if highest == nil || v.GreaterThan(highest) || (v.Equal(highest) && candidate.isNewerBuildThan(best)) {

@@ -80,6 +80,11 @@ func lostSettings(last record.Setup, run Run) (found []string) {
 	if lost := without(last.ValuesFiles, run.ValuesFiles); len(lost) > 0 {
 		found = append(found, "values files: this run lacks "+strings.Join(lost, ", "))
 	}
+	for _, kind := range last.Expand {
+		if !slices.Contains(run.Expand, kind) {
+			found = append(found, "expand: this run lacks "+string(kind))
+		}
+	}
 	if last.NeedsManifest && !run.HasManifest {
 		found = append(found, "settings: the sync has some from a Sync manifest, and this run has no -f")
 	}

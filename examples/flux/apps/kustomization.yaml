@@ -1,0 +1,3 @@
+resources:
+- etcd/namespace.yaml
+- etcd/ks.yaml

@@ -1,0 +1,90 @@
+package release
+
+import (
+	"slices"
+
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+)
+
+// NextState returns what a chart sees of a release that the sync has on record.
+// input is the keyed digest of the chart and its values. isInstalling is what IsInstalling reports.
+func (r HookRecord) NextState(input string, isInstalling bool) renderdata.ReleaseState {
+	if len(r.States) == 0 {
+		// Such a record was stored when charts saw only a first install, in an empty cluster.
+		return renderdata.ReleaseState{Input: input, Revision: 1, FindsNothing: true}
+	}
+	for _, state := range r.States {
+		if state.Input == input {
+			return state
+		}
+	}
+	last := r.lastState()
+	if isInstalling {
+		return renderdata.ReleaseState{Input: input, Revision: last.Revision}
+	}
+	return renderdata.ReleaseState{Input: input, Revision: last.Revision + 1, IsUpgrade: true, ChartVersion: last.ChartVersion}
+}
+
+// AdoptedState returns what a chart sees of a release that comes from another sync, or back from a revert.
+func (r HookRecord) AdoptedState(input string) renderdata.ReleaseState {
+	state := r.lastState()
+	state.Input = input
+	return state
+}
+
+func (r HookRecord) lastState() renderdata.ReleaseState {
+	if len(r.States) == 0 {
+		return renderdata.FirstInstall()
+	}
+	return slices.MaxFunc(r.States, func(a, b renderdata.ReleaseState) int { return a.Revision - b.Revision })
+}
+
+// IsInstalling reports whether an install's hooks have yet to finish. Until then a change is part of the install.
+func (r HookRecord) IsInstalling(finished func(object.ID) bool) bool {
+	return r.Event == Install && slices.ContainsFunc(r.Tasks, func(id object.ID) bool { return !finished(id) })
+}
+
+// Has reports whether the record is of this chart and these values.
+func (r HookRecord) Has(state renderdata.ReleaseState) bool {
+	return slices.ContainsFunc(r.States, func(known renderdata.ReleaseState) bool { return known.Input == state.Input })
+}
+
+// AdoptedState returns what the chart saw when Helm rendered it, so that taking it over changes nothing.
+func (s Stored) AdoptedState(input string) renderdata.ReleaseState {
+	state := renderdata.ReleaseState{Input: input, Revision: s.Revision, IsUpgrade: s.Revision > 1, ChartVersion: s.ChartVersion}
+	for _, o := range s.Objects {
+		if kinds.Of(o.ID()).RunsOnce() {
+			state.HasRun = append(state.HasRun, o.ID())
+		}
+	}
+	return state
+}
+
+// Witness returns an object that exists for just as long as the release is installed, or the zero ID.
+func Witness(objects []object.Object) object.ID {
+	for _, o := range objects {
+		kind := kinds.Of(o.ID())
+		mayOutliveRelease := kind.StoredData || kind.IsContainer() || o.ID().IsSecret() || kinds.Marked(o.Content, kinds.NeverPrune)
+		if kind.BuiltIn && !mayOutliveRelease && !kind.RunsOnce() && !IsHook(o) {
+			return o.ID()
+		}
+	}
+	return object.ID{}
+}
+
+// statesToRecord drops from each state the missing objects that are not the release's own.
+// What another makes is looked up afresh.
+func statesToRecord(states []renderdata.ReleaseState, own []object.Object) []renderdata.ReleaseState {
+	states = slices.Clone(states)
+	for i, state := range states {
+		states[i].Missing = nil
+		for _, missing := range state.Missing {
+			if slices.ContainsFunc(own, func(o object.Object) bool { return o.ID() == missing }) {
+				states[i].Missing = append(states[i].Missing, missing)
+			}
+		}
+	}
+	return states
+}

@@ -1,0 +1,26 @@
+package git
+
+import (
+	"strings"
+
+	"github.com/gitops-ops/gitops-ops/internal/source/githubapp"
+)
+
+// CredentialsFromSecret reads a Secret that has the same keys as Flux uses.
+func CredentialsFromSecret(data map[string][]byte) Credentials {
+	credentials := Credentials{CA: data["ca.crt"], SSHKey: data["identity"], KnownHosts: data["known_hosts"]}
+	if credentials.CA == nil {
+		credentials.CA = data["caFile"]
+	}
+	// A Secret made from a file usually ends in a newline, which no header may hold.
+	text := func(key string) string { return strings.TrimRight(string(data[key]), "\r\n") }
+	if credentials.SSHKey != nil {
+		credentials.SSHPassphrase = text("password")
+		return credentials
+	}
+	credentials.Username = text("username")
+	credentials.Password = text("password")
+	credentials.BearerToken = text("bearerToken")
+	credentials.GitHubApp = githubapp.FromSecret(data)
+	return credentials
+}
