@@ -195,6 +195,7 @@ func (d *dryRunner) prepareAction(
 	entry := d.state.Record.Entries[id]
 	action.Verb = plan.Update
 	action.Write.Previous = &before.Object
+	action.Write.Ignore = after.IgnoredOver(before.Object.Content)
 	action.Write.Form = form.Parse(entry.Applied.Form)
 	hasDrifted := action.Live.Digest != entry.Applied.Digest ||
 		fields.Fingerprint(live, entry.Decision.Ignore) != entry.Applied.Fields

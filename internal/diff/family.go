@@ -86,7 +86,7 @@ func (p *syncPair) resolveLifecycle(earlier []*syncPair, isInHead bool) {
 	case parent.head.stillHas(p.base):
 		p.NotCompared = true
 		p.note("its Kustomization is not expanded at the head, so its Sync and its objects stay as they are")
-	case p.base.sync.Spec.DeletionPolicy == v1alpha1.Delete:
+	case p.base.sync.Spec.DeletionPolicy == v1alpha1.Delete && !p.base.sync.Spec.Suspend:
 		p.deletesObjects = true
 		p.head.target = p.base.target
 		p.note("its Sync is removed, and takes its objects with it")

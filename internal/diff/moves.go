@@ -32,21 +32,34 @@ func findMoves(family []*syncPair) {
 		from *syncPair
 	}
 	departed := map[clusterObject]departure{}
+	// A sync that has a wrapper, and cannot expand it yet, keeps its objects from being pruned.
+	byWrapper := map[object.ID][]departure{}
 	for _, p := range family {
 		p.existing = map[object.ID]object.Object{}
 		p.movedTo = map[object.ID]object.Owner{}
 		inHead := p.head.clusterObjects()
+		wrappers := map[object.ID]object.ID{}
+		for _, decision := range p.base.Result.Decisions {
+			wrappers[decision.Object.ID()] = decision.Wrapper
+		}
 		for key, o := range p.base.clusterObjects() {
 			if inHead[key].Content == nil && p.head.err == nil {
 				departed[key] = departure{o, p}
+				byWrapper[wrappers[key.id]] = append(byWrapper[wrappers[key.id]], departure{o, p})
 			}
 		}
 	}
 	for _, p := range family {
+		taker := cmp.Or(p.head.owner(), object.Owner{Namespace: ".", Name: p.Path})
 		for key := range p.head.clusterObjects() {
 			if old, moves := departed[key]; moves {
 				p.existing[key.id] = old.Object
-				old.from.movedTo[key.id] = cmp.Or(p.head.owner(), object.Owner{Namespace: ".", Name: p.Path})
+				old.from.movedTo[key.id] = taker
+			}
+		}
+		for _, wait := range p.head.resolved.Waits {
+			for _, old := range byWrapper[wait.Wrapper] {
+				old.from.movedTo[old.ID()] = taker
 			}
 		}
 	}

@@ -153,14 +153,28 @@ func (p *syncPair) noteSyncChanges() {
 			continue
 		}
 		deletesItsObjects := func(o object.Object) bool {
-			return o.ID() == change.Object &&
+			return o.ID() == change.Object && object.Field(o.Content, "spec", "suspend") != true &&
 				object.String(o.Content, "spec", "deletionPolicy") == string(v1alpha1.Delete)
 		}
 		if change.Action == review.Deleted && slices.ContainsFunc(p.base.Objects, deletesItsObjects) {
-			change.Notes = append(change.Notes, "ALL ITS OBJECTS GO WITH IT")
+			change.Notes = append(change.Notes, p.describeLossOf(change.Object))
 		}
 		if !p.followsSyncs {
 			change.Notes = append(change.Notes, "what becomes of its objects is shown only with --base and --recursive")
 		}
 	}
+}
+
+// describeLossOf says which objects go with a child Sync that deletes its own.
+func (p *syncPair) describeLossOf(child object.ID) string {
+	for _, other := range p.family {
+		if other.key.SyncID() != child || len(other.movedTo) == 0 {
+			continue
+		}
+		if len(other.movedTo) == len(other.base.Result.Decisions) {
+			return "other Syncs take over all its objects"
+		}
+		return "ITS OBJECTS GO WITH IT, unless another Sync takes them over"
+	}
+	return "ALL ITS OBJECTS GO WITH IT"
 }

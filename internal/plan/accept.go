@@ -60,7 +60,7 @@ func nextEntry(old *Entry, decision policydata.Decision, key object.Key) *Entry 
 	digest := old.digestFor(key, decision)
 	if decision.Object.ID().IsSecret() {
 		decision.Object = key.Seal(decision.Object)
-		decision.Ignore = stringDataAsData(decision.Ignore)
+		decision.Ignore, decision.DriftOnly = stringDataAsData(decision.Ignore), stringDataAsData(decision.DriftOnly)
 	}
 	return renewEntry(old, rememberPasswords(old, decision), digest)
 }

@@ -190,7 +190,7 @@ func isRoutineDeparture(id object.ID, entry *Entry, stems map[object.ID]bool) bo
 func (e *Entry) isKept() bool {
 	prune := e.Decision.Prune
 	ruleForbids := prune != nil && !*prune
-	return e.Skipped || ruleForbids || annotationForbidsPrune(e.Decision.Object.Content)
+	return e.Skipped || e.Decision.IsSuspended || ruleForbids || annotationForbidsPrune(e.Decision.Object.Content)
 }
 
 func annotationForbidsPrune(content map[string]any) bool {

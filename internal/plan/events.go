@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -64,7 +65,8 @@ func (r Result) describeWrite() (status.EventKind, string) {
 		kind, done = status.ObjectCreated, "created "
 	}
 	// A group reports the writes that it makes for its own moves.
-	isGroupsOwn := action.AfterRecord && !action.Write.Recreates && action.Write.Drift == ""
+	isDeleteHook := action.Verb == Create && release.IsHook(action.Write.Manifest)
+	isGroupsOwn := action.AfterRecord && !action.Write.Recreates && action.Write.Drift == "" && !isDeleteHook
 	switch {
 	case restoresLastGood(action):
 		return status.ObjectRestored,

@@ -43,6 +43,9 @@ func (r *Record) noteLeftReleases(previous Record, key object.Key) {
 		hasDeparted[name] = hasDeparted[name] || entry.Departed
 		// An object that is still rendered shows that the release was renamed, or written out as plain manifests.
 		livesOn[name] = livesOn[name] || isRendered || (!entry.Departed && !old.Decision.IsShared)
+		if entry.Departed && isRendered {
+			entry.Decision.IsSuspended = false // its release goes on without it
+		}
 		if entry.Departed && !isRendered && left[name].KeepsObjects {
 			entry.Decision.Prune = new(false)
 		}

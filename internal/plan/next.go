@@ -35,6 +35,8 @@ type SyncFacts struct {
 type Settings struct {
 	// NeverPrune leaves every departed object in the cluster.
 	NeverPrune bool
+	// IsKustomization says that the sync stands for one of Flux's. NeverPrune then does not reach into its releases.
+	IsKustomization bool
 	// SkipHealth counts a step as finished once it is applied. What depends on it still waits for its health.
 	SkipHealth bool
 	// Protected are the Namespaces that the sync cannot run without.
@@ -148,6 +150,9 @@ func (d *decider) decideNode(n *node) {
 		return
 	case n.entry.Departed:
 		d.prune(n, progress)
+		if progress.step.State == status.Held {
+			progress.step.Reason += d.describeWaitingHooks(n.uninstall)
+		}
 	case n.memberOf != nil:
 		d.apply(n, progress)
 	default:

@@ -210,6 +210,9 @@ func (d *decider) writeAction(n *node, entry *Entry, live *Live, progress *stepP
 	action.Write.HoldsData = action.Live != nil && entry.Decision.HoldsData()
 	if live != nil && entry.Applied != nil {
 		action.Write.Previous = entry.Previous
+		if entry.Previous != nil {
+			action.Write.Ignore = entry.Decision.IgnoredOver(entry.Previous.Content)
+		}
 		action.Write.IsEdited = entry.Applied.Fields != "" && entry.Applied.Fields != live.Fields
 	}
 	if action.Verb == CheckOwner {

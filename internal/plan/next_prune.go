@@ -221,16 +221,24 @@ func (d *decider) whyKept(n *node, live *Live) string {
 		return "its annotation forbids pruning"
 	case n.entry.Skipped:
 		return d.whySkipped(n)
+	case n.entry.Decision.IsSuspended:
+		return "its HelmRelease was suspended"
 	case prune != nil && !*prune:
 		return "a rule forbids pruning"
 	case n.id == d.Self:
 		return "it is this sync's own Sync"
-	case d.NeverPrune:
+	case d.NeverPrune && !d.isDroppedByChart(n):
 		return "the sync does not prune"
 	case n.kind.Role == kinds.Namespace && slices.Contains(d.Protected, n.id.Name):
 		return "it holds this sync's record or its controller"
 	}
 	return ""
+}
+
+// isDroppedByChart reports whether Helm's upgrade would delete an object, whatever its Kustomization says of pruning.
+func (d *decider) isDroppedByChart(n *node) bool {
+	release, isRendered := d.Record.Accepted.Releases[n.entry.Decision.Release]
+	return d.IsKustomization && isRendered && release.Wrapper != object.ID{}
 }
 
 func (d *decider) whySkipped(n *node) string {
@@ -314,7 +322,7 @@ func (d *decider) reportHeldPrunes() {
 		why += ", and more"
 	}
 	var all stepProgress
-	all.hold(why + ", so " + status.Count(d.heldPrunes, "object") + " would be deleted")
+	all.hold(why + ", so " + status.Count(d.heldPrunes, "object") + " would be deleted" + d.describeWaitingHooks(d.plan.uninstalls...))
 	all.step.ID = PruneAllStep
 	d.next.Steps = append(d.next.Steps, all.step)
 }

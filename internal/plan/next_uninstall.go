@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
@@ -180,4 +181,23 @@ func (d *decider) wouldBeHeld(n *node, inspection *Inspection) bool {
 		return false
 	}
 	return inspection.holdsPrune() || d.whyHeld(n, live, inspection) != ""
+}
+
+// describeWaitingHooks names, for whoever approves a prune, the tasks that may then run. An uninstall may be nil.
+func (d *decider) describeWaitingHooks(uninstalls ...*uninstall) string {
+	var tasks []string
+	for _, u := range uninstalls {
+		if !u.isOpen(d.Record) || u.isDue(d.Record) {
+			continue
+		}
+		for _, hook := range u.hooks {
+			if hook.kind.RunsOnce() {
+				tasks = append(tasks, hook.id.String())
+			}
+		}
+	}
+	if len(tasks) == 0 {
+		return ""
+	}
+	return ". These delete hooks would run too: " + strings.Join(tasks, ", ")
 }

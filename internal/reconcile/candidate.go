@@ -3,6 +3,7 @@ package reconcile
 import (
 	"crypto/sha256"
 	"reflect"
+	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
@@ -86,7 +87,11 @@ func (c *candidate) computeDigest(key object.Key, last *candidate) {
 // detailsOf returns what a render says of its charts and wrappers, besides their objects.
 func detailsOf(output renderdata.Output) (details []any) {
 	for _, each := range output.Releases {
-		details = append(details, each.Name, each.States, each.ReleaseOptions)
+		states := slices.Clone(each.States)
+		for i := range states {
+			states[i].Stored = nil // the record shortens it
+		}
+		details = append(details, each.Name, states, each.ReleaseOptions)
 	}
 	for _, random := range output.RandomFields {
 		details = append(details, random.Inputs)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/apply"
@@ -33,6 +34,7 @@ func (l *loop) renderEnvironment(found *candidate, began time.Time) inputs.Envir
 	env.Cluster = inputs.NewCluster(r.Target, l.state)
 	env.Identity = r.SyncIdentity()
 	env.IsUnverified = !r.Verifies()
+	env.ReadsArtifact = strings.HasPrefix(r.URL, "oci://")
 	env.Follows = func(url, branch string) bool {
 		if found.revision.Kind == source.OnDisk {
 			return repourl.SameRepository(url, r.Setup.Remote)

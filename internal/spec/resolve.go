@@ -83,8 +83,9 @@ func Resolve(sync *v1alpha1.Sync, caller Caller) (Options, error) {
 // PlanSettings returns a Sync's settings for pruning and waiting.
 func PlanSettings(sync *v1alpha1.Sync) plan.Settings {
 	settings := plan.Settings{
-		NeverPrune: !ptr.Deref(sync.Spec.Prune, true),
-		SkipHealth: !ptr.Deref(sync.Spec.Wait, true),
+		NeverPrune:      !ptr.Deref(sync.Spec.Prune, true),
+		IsKustomization: sync.Spec.ExpandedFrom != nil,
+		SkipHealth:      !ptr.Deref(sync.Spec.Wait, true),
 	}
 	if sync.Spec.KubeConfig == nil { // in another cluster, the same names mean other objects
 		settings.Protected = []string{sync.Namespace}

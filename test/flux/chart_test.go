@@ -125,7 +125,7 @@ func TestDeleteHooksRunBeforeAndAfterThePrune(t *testing.T) {
 	for name, remove := range map[string]func(lab){
 		"the release leaves git": func(l lab) {
 			l.Commit(files{"stays.yaml": configMap("stays", "1")})
-			l.sync(0)
+			l.sync(0).Says("created Job/$NS/before-")
 		},
 		"the sync is deleted": func(l lab) { l.Run(0, "delete", l.Name, "--prune") },
 	} {
@@ -165,7 +165,7 @@ func TestNoDeleteHookRunsWhileDataIsHeldAndAFailedOneHoldsThePrune(t *testing.T)
 
 	mark := len(l.Requests())
 	revision := l.Commit(files{"stays.yaml": configMap("stays", "1")})
-	l.sync(1).Says("they start once no object of the release is held")
+	l.sync(1).Says("they start once no object of the release is held", "These delete hooks would run too: Job/$NS/wipe-")
 	l.wantNoWrites(mark)
 
 	l.watch()

@@ -112,3 +112,42 @@ func TestDiffLiveLeavesAWaitingReleaseAsItIs(t *testing.T) {
 		t.Errorf("want one warning and no change, got %+v", report)
 	}
 }
+
+func TestDiffDeletesNothingOfWhatIsSuspendedOrTakenOver(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", app, job("bye", "pre-delete", "1"))
+	base := files{
+		"cluster/all.yaml": stream(l.source("web", "1.0.0"), kustomization("a", "./a"), kustomization("b", "./b")),
+		"a/stays.yaml":     configMap("a", "1"),
+		"b/stays.yaml":     configMap("b", "1"),
+		"c/all.yaml":       configMap("c", "1"),
+		"d/all.yaml":       configMap("d", "1"),
+	}
+	l.Commit(base.With(files{
+		"a/web.yaml":        helmRelease("web", "web"),
+		"cluster/more.yaml": stream(kustomization("c", "./c", "suspend: true"), kustomization("d", "./d")),
+	}))
+	l.Commit(base.With(files{"b/web.yaml": helmRelease("web", "web", "suspend: true"), "cluster/more.yaml": kustomization("renamed", "./d")}))
+	text := l.review(1)
+	l.wantText(text, "other Syncs take over all its objects")
+	for _, unwanted := range []string{"delete Deployment", "delete ConfigMap", "create Job", "GO WITH IT"} {
+		if strings.Contains(text, unwanted) {
+			t.Errorf("want no %q in:\n%s", unwanted, text)
+		}
+	}
+}
+
+func TestOnlyAnUndeclaredGitRepositoryIsTheRootsOwnAndThatIsSaid(t *testing.T) {
+	l := newLab(t)
+	base := files{"cluster/stays.yaml": configMap("stays", "1"), "web/all.yaml": configMap("web", "1")}
+	review := func(kind string) string {
+		manifest := strings.Replace(kustomization("web", "./web"), "GitRepository, name: flux-system", kind+", name: vendor", 1)
+		l.Commit(base)
+		l.Commit(base.With(files{"cluster/web.yaml": manifest}))
+		return l.review(1)
+	}
+	l.wantText(review("GitRepository"), "ConfigMap/$NS/web", "vendor, so it is taken to be the root Sync's own source")
+	if text := review("OCIRepository"); strings.Contains(text, "ConfigMap/") || !strings.Contains(text, "no folder declares it") {
+		t.Errorf("an artifact was read from git:\n%s", text)
+	}
+}

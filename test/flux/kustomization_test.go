@@ -150,3 +150,44 @@ func TestALiveKustomizationIsSuspendedFirstAndHandingItBackDeletesNothing(t *tes
 	l.WantField("configmap/kept", ".metadata.uid", uid)
 	l.WantField(root, readyReason, "ReconciliationSucceeded")
 }
+
+// Guarantee: Pruning.
+func TestARemovedKustomizationDeletesNoReleaseThatIsSuspendedOrWaitsElsewhere(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", settings, job("wipe", "pre-delete", "1"))
+	commit := func(name, paused, moving string) string {
+		return l.Commit(files{
+			"cluster/all.yaml": stream(l.source("web", "1.0.0"), kustomization(name, "./web")),
+			"web/all.yaml":     stream(helmRelease("paused", "web", paused), helmRelease("moving", "web", moving)),
+		})
+	}
+	revision := commit("old", "", "")
+	l.startRoot()
+	l.awaitApplied(revision, child("old"))
+	l.awaitApplied(commit("old", "suspend: true", ""), child("old"))
+
+	mark := len(l.Requests())
+	commit("new", "suspend: true", "suspend: true")
+	l.awaitMessage(root, "deleting it now would delete ConfigMap/$NS/moving")
+	commit("new", "suspend: true", "")
+	l.Eventually(func() string { return l.Kubectl("get", "sync/$NS.old", "-n", "$NS-sync", "--ignore-not-found") })
+	l.WantPresent("configmap/paused", "configmap/moving")
+	if jobs := l.jobsMade(mark); len(jobs) > 0 {
+		t.Errorf("ran %q", jobs)
+	}
+}
+
+func TestAKustomizationThatDoesNotPruneStillLosesWhatAChartDrops(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", app, settings)
+	l.publish("web", "2.0.0", app)
+	base := files{"cluster/all.yaml": strings.Replace(kustomization("web", "./web"), "prune: true", "prune: false", 1)}
+	revision := l.Commit(base.With(files{
+		"web/all.yaml": stream(l.source("web", "1.0.0"), helmRelease("web", "web"), helmRelease("gone", "web"), configMap("plain", "1")),
+	}))
+	l.startRoot()
+	l.awaitApplied(revision, child("web"))
+	l.awaitApplied(l.Commit(base.With(files{"web/all.yaml": stream(l.source("web", "2.0.0"), helmRelease("web", "web"))})), child("web"))
+	l.WantAbsent("configmap/web")
+	l.WantPresent("configmap/gone", "configmap/plain")
+}

@@ -205,6 +205,63 @@ func TestASuspendedReleaseIsNeitherChangedNorRepairedNorPruned(t *testing.T) {
 	l.WantField("configmap/web", ".data.key", "new")
 }
 
+// Guarantee: Pruning.
+func TestASuspendedReleaseThatIsRemovedKeepsItsObjectsAndRunsNoHook(t *testing.T) {
+	stays := files{"stays.yaml": configMap("stays", "1")}
+	for name, remove := range map[string]func(lab){
+		"it leaves git": func(l lab) {
+			l.Commit(stays)
+			l.sync(0).Says("its HelmRelease was suspended")
+		},
+		"the sync is deleted": func(l lab) { l.Run(0, "delete", l.Name, "--prune") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(t)
+			l.publish("web", "1.0.0", settings, job("wipe", "pre-delete", "1"))
+			for _, suspend := range []string{"suspend: false", "suspend: true"} {
+				l.Commit(stays.With(files{"web.yaml": stream(l.source("web", "1.0.0"), helmRelease("web", "web", suspend))}))
+				l.sync(0)
+			}
+			mark := len(l.Requests())
+			remove(l)
+			l.WantPresent("configmap/web")
+			if jobs := l.jobsMade(mark); len(jobs) > 0 {
+				t.Errorf("ran %q", jobs)
+			}
+		})
+	}
+}
+
+func TestAResumedReleasePrunesWhatItsChartHasDropped(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", app, settings)
+	l.publish("web", "2.0.0", app)
+	for _, each := range [][2]string{{"1.0.0", "false"}, {"1.0.0", "true"}, {"2.0.0", "false"}} {
+		l.Commit(files{"all.yaml": stream(l.source("web", each[0]), helmRelease("web", "web", "suspend: "+each[1]))})
+		l.sync(0)
+	}
+	l.WantAbsent("configmap/web")
+}
+
+func TestAnExcludedFieldTakesANewValueFromGitAndIsThenLeftToOthersAgain(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", strings.Replace(app, "replicas: 1", "replicas: {{ .Values.replicas }}", 1))
+	sync := func(values string) {
+		l.Commit(files{"all.yaml": stream(l.source("web", "1.0.0"), helmRelease("web", "web", "values: "+values,
+			"driftDetection: {mode: enabled, ignore: [{paths: [/spec/replicas]}]}"))})
+		l.sync(0)
+	}
+	sync("{replicas: 1}")
+	l.Kubectl("scale", "deployment/web", "--replicas=2")
+	sync("{replicas: 3}")
+	l.WantField("deployment/web", ".spec.replicas", "3")
+	sync("{replicas: 3, tag: two}")
+	l.WantField("deployment/web", ".spec.replicas", "3")
+	l.Kubectl("scale", "deployment/web", "--replicas=2")
+	sync("{replicas: 3, tag: three}")
+	l.WantField("deployment/web", ".spec.replicas", "2")
+}
+
 func TestDriftIsRepairedExceptWhereTheReleaseExcludesIt(t *testing.T) {
 	l := newLab(t)
 	l.publish("web", "1.0.0", app, settings)

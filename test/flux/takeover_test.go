@@ -171,3 +171,15 @@ func TestHelmKeepsAReleaseThatOnlySharesItsNameWithAChartsFolder(t *testing.T) {
 	l.commitChart("text: default", settings)
 	other.Sync(0, "--target-namespace", l.NS).Says("took over the Helm release")
 }
+
+func TestHelmsObjectsThatAreNoLongerRenderedAreNamedAndKept(t *testing.T) {
+	l := newLab(t)
+	l.helm("install", "web", l.archive(chart("web", "1.0.0", app, settings)))
+	l.publish("web", "2.0.0", app)
+	l.Commit(files{"all.yaml": stream(l.source("web", "2.0.0"), helmRelease("web", "web"))})
+	const warning = "Helm's release $NS/web had ConfigMap/$NS/web, which is not rendered now"
+	if output := l.sync(0).Says(warning).Output(); strings.Contains(output, "had Deployment") {
+		t.Errorf("an adopted object is named:\n%s", output)
+	}
+	l.WantPresent("configmap/web")
+}

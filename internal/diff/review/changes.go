@@ -149,7 +149,7 @@ func (c Comparison) changeNotes(change Change, decision policydata.Decision, bef
 	if kinds.Marked(content, kinds.LeaveAlone) || kinds.Marked(content, kinds.CreateOnly) {
 		notes = append(notes, "its annotation keeps this change from being written")
 	}
-	for _, path := range decision.Ignore {
+	for _, path := range decision.IgnoredOver(before) {
 		if !reflect.DeepEqual(path.Values(before), path.Values(content)) {
 			notes = append(notes, path.String()+" is left to others, so the cluster keeps its own value, which is unknown")
 		}

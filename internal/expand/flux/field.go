@@ -141,7 +141,11 @@ func (r *objectReader) noteListed() {
 		case kinds.Warn:
 			f.noteUnsupported(Dropped, listed[name].Message)
 		case kinds.Refuse:
+			before := len(r.notes)
 			f.noteUnsupported(Held, listed[name].Message)
+			for i := before; i < len(r.notes); i++ {
+				r.notes[i].isRefusedField = true
+			}
 		}
 	}
 }

@@ -32,6 +32,8 @@ type Note struct {
 	Message string
 	// isNeedless marks a dropped field that changes nothing that a sync does.
 	isNeedless bool
+	// isRefusedField marks a field that Flux has, and a sync does not.
+	isRefusedField bool
 }
 
 // String returns the note as one line, even if the object's names contain line breaks.

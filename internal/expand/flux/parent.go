@@ -105,6 +105,9 @@ func (c converter) findings(wrapper *objectReader) (found Findings) {
 		for _, note := range r.notes {
 			message := object.NewRedactor(r.Object).Redact(shortName(note.Object) + ": " + note.Field + ": " + note.Message)
 			problem := object.Problem{Position: note.Position, Message: message}
+			if note.isRefusedField {
+				problem.Message += ". The annotation gitops-ops.dev/expand: disabled leaves " + shortName(wrapper.ID()) + " to Flux"
+			}
 			if note.Outcome == Held || note.Outcome == Refused {
 				found.Problems = append(found.Problems, problem)
 			} else if note.Outcome == Dropped && !note.isNeedless {

@@ -54,9 +54,10 @@ func References(o object.Object) (ids []object.ID) {
 var readableKinds = []string{GitRepository.Kind, OCIRepository.Kind, helmRepository.Kind, helmChart.Kind, externalArtifact.Kind}
 
 // MayBeRoots reports whether a wrapper's source is the root Sync's own, if git does not declare it.
-func MayBeRoots(source, wrapper object.ID) bool {
+// readsArtifact says that the root's source is in a registry.
+func MayBeRoots(source, wrapper object.ID, readsArtifact bool) bool {
 	isOfManifests := source.GroupKind() == OCIRepository && wrapper.GroupKind() == Kustomization
-	return source.GroupKind() == GitRepository || isOfManifests
+	return source.GroupKind() == GitRepository || (isOfManifests && (readsArtifact || IsBootstrap(source)))
 }
 
 // IsBootstrap reports whether an object has the name of the cluster's own source, or of its first Kustomization.

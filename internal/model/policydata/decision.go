@@ -4,6 +4,8 @@ package policydata
 import (
 	"cmp"
 	"fmt"
+	"reflect"
+	"slices"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -140,12 +142,25 @@ type Decision struct {
 	IsChecked bool `json:"isChecked,omitempty"`
 	// KeepsDrift says that changed fields are not repaired.
 	KeepsDrift bool `json:"keepsDrift,omitempty"`
+	// DriftOnly lists the paths of Ignore that are still written when git changes them.
+	DriftOnly []object.Path `json:"driftOnly,omitempty"`
 	// IsShared says that the object only has to exist, so that any other sync may own it.
 	IsShared bool `json:"isShared,omitempty"`
 	// IsSuspended says that the object gets no write.
 	IsSuspended bool `json:"isSuspended,omitempty"`
 	// IsKept says that the decision is the last revision's, because the object's wrapper waits.
 	IsKept bool `json:"-"`
+}
+
+// IgnoredOver returns the paths that are left to others when the object replaces an earlier manifest.
+func (d Decision) IgnoredOver(previous map[string]any) []object.Path {
+	if len(d.DriftOnly) == 0 {
+		return d.Ignore
+	}
+	return slices.DeleteFunc(slices.Clone(d.Ignore), func(path object.Path) bool {
+		isDriftOnly := slices.ContainsFunc(d.DriftOnly, func(other object.Path) bool { return slices.Equal(other, path) })
+		return isDriftOnly && !reflect.DeepEqual(path.Values(previous), path.Values(d.Object.Content))
+	})
 }
 
 // Predecessor is a departed object that another object replaces.

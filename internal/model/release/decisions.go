@@ -53,7 +53,13 @@ func describeMember(decision *policydata.Decision, release *renderdata.Release) 
 	decision.ServiceAccount = release.ServiceAccount
 	decision.IsShared = slices.Contains(release.Shared, decision.Object.ID())
 	decision.KeepsDrift = release.Wrapper != object.ID{} && kinds.Marked(decision.Object.Content, kinds.KeepDrift)
+	ofPolicy := len(decision.Ignore)
 	handling.Amend(decision, release.Handling)
+	for _, path := range decision.Ignore[ofPolicy:] {
+		if !slices.ContainsFunc(decision.Ignore[:ofPolicy], func(other object.Path) bool { return slices.Equal(other, path) }) {
+			decision.DriftOnly = append(decision.DriftOnly, path)
+		}
+	}
 }
 
 // keepWaiting adds the objects that each waiting wrapper had at the last revision, so that they stay as they are.

@@ -137,6 +137,7 @@ func adaptCharts(objects []object.Object, rendered renderdata.Output, past Past)
 			replacements: replacements,
 		}
 		a.Releases[release.Name] = planner.plan()
+		a.warnings = append(a.warnings, leftBehindWarnings(release, objects)...)
 		a.edges = append(a.edges, planner.edges()...)
 		a.Skipped = append(a.Skipped, planner.foundAndLeftOut()...)
 	}

@@ -57,6 +57,8 @@ func (s Stored) AdoptedState(input string) renderdata.ReleaseState {
 	for _, o := range s.Objects {
 		if kinds.Of(o.ID()).RunsOnce() {
 			state.HasRun = append(state.HasRun, o.ID())
+		} else {
+			state.Stored = append(state.Stored, o.ID())
 		}
 	}
 	return state
@@ -79,6 +81,7 @@ func Witness(objects []object.Object) object.ID {
 func statesToRecord(states []renderdata.ReleaseState, own []object.Object) []renderdata.ReleaseState {
 	states = slices.Clone(states)
 	for i, state := range states {
+		states[i].Stored = notAmong(own, state.Stored)
 		states[i].Missing = nil
 		for _, missing := range state.Missing {
 			if slices.ContainsFunc(own, func(o object.Object) bool { return o.ID() == missing }) {
@@ -87,4 +90,29 @@ func statesToRecord(states []renderdata.ReleaseState, own []object.Object) []ren
 		}
 	}
 	return states
+}
+
+// notAmong returns the ids that none of the objects has. Helm stores a namespace also for a kind that has none.
+func notAmong(objects []object.Object, ids []object.ID) (others []object.ID) {
+	for _, id := range ids {
+		clusterWide := id
+		clusterWide.Namespace = ""
+		if !slices.ContainsFunc(objects, func(o object.Object) bool { return o.ID() == id || o.ID() == clusterWide }) {
+			others = append(others, id)
+		}
+	}
+	return others
+}
+
+// leftBehindWarnings names the objects of Helm's release that the sync does not take over.
+// They are not pruned, since values that are missing by mistake would then delete them at the first run.
+func leftBehindWarnings(release renderdata.Release, rendered []object.Object) (warnings object.Problems) {
+	for _, state := range release.States {
+		for _, id := range notAmong(rendered, state.Stored) {
+			message := "Helm's release " + release.Name + " had " + id.String() +
+				", which is not rendered now; check the values, or delete it yourself"
+			warnings = append(warnings, object.Problem{Position: release.Position, Message: message})
+		}
+	}
+	return warnings
 }

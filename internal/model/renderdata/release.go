@@ -71,6 +71,8 @@ type ReleaseState struct {
 	ChartVersion string `json:"chartVersion,omitempty"`
 	// HasRun are the Jobs that Helm has made for this revision. One that is gone is not made again.
 	HasRun []object.ID `json:"hasRun,omitempty"`
+	// Stored are the other objects that Helm has stored. A record keeps only those that the chart does not render.
+	Stored []object.ID `json:"stored,omitempty"`
 }
 
 // FirstInstall is the state of a release that does not exist yet, and of any release where there is no cluster.

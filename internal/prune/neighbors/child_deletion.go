@@ -47,7 +47,7 @@ func (f *Finder) checkChildDeletion(
 	}
 
 	for _, id := range owned {
-		inspection, err := f.askTakers(ctx, takers, state.Cluster, id)
+		inspection, err := f.askTakers(ctx, takers, state.Cluster, id, state.Record.Entries[id].Decision.Wrapper)
 		if err != nil {
 			return plan.Inspection{}, err
 		}
@@ -79,6 +79,9 @@ func (f *Finder) stillOwned(ctx context.Context, child object.Owner, state recor
 	var manifests []object.Object
 	for _, id := range state.Record.IDs() {
 		entry := state.Record.Entries[id]
+		if entry.Decision.IsSuspended {
+			continue // no deletion takes it
+		}
 		if entry.Applied != nil || state.Cluster == "" {
 			ids = append(ids, id)
 			manifests = append(manifests, entry.Decision.Object)

@@ -119,7 +119,7 @@ func (f *Finder) FindTaker(ctx context.Context, id object.ID) (plan.Inspection, 
 	if err != nil {
 		return plan.Inspection{}, err
 	}
-	inspection, err := f.askTakers(ctx, takers, f.Cluster, id)
+	inspection, err := f.askTakers(ctx, takers, f.Cluster, id, f.wrapperOf[id])
 	if err != nil {
 		return plan.Inspection{}, err
 	}
@@ -136,15 +136,16 @@ func (f *Finder) FindTaker(ctx context.Context, id object.ID) (plan.Inspection, 
 }
 
 // askTakers finds the sync that wants an object of a cluster, or else a reason to doubt that none does.
+// A sync that has the object's wrapper, and cannot expand it yet, wants the object.
 func (f *Finder) askTakers(
-	ctx context.Context, takers []*taker, cluster string, id object.ID,
+	ctx context.Context, takers []*taker, cluster string, id, wrapper object.ID,
 ) (plan.Inspection, error) {
 	var doubt string
 	for _, other := range takers {
 		if other.err == nil && other.cluster != cluster {
 			continue
 		}
-		answer, err := f.askTaker(ctx, other, id)
+		answer, err := f.askTaker(ctx, other, id, wrapper)
 		if err != nil {
 			return plan.Inspection{}, err
 		}
@@ -170,12 +171,14 @@ func (f *Finder) askTakers(
 }
 
 // askTaker finds out whether one other sync wants an object.
-func (f *Finder) askTaker(ctx context.Context, other *taker, id object.ID) (plan.Inspection, error) {
+func (f *Finder) askTaker(ctx context.Context, other *taker, id, wrapper object.ID) (plan.Inspection, error) {
 	doubt := func(format string, args ...any) (plan.Inspection, error) {
 		reason := "it may be moving to the sync " + other.sync.String() + ", " + fmt.Sprintf(format, args...)
 		return plan.Inspection{HoldReason: reason}, nil
 	}
-	if slices.Contains(other.wanted, id) {
+	// A sync that is being deleted renders no other's folder.
+	hasWrapper := f.IsDeleting && slices.Contains(other.wrappers.UnreadyWrappers, wrapper)
+	if hasWrapper || slices.Contains(other.wanted, id) {
 		return plan.Inspection{MovesTo: other.sync}, nil
 	}
 	if other.err != nil {
@@ -188,7 +191,7 @@ func (f *Finder) askTaker(ctx context.Context, other *taker, id object.ID) (plan
 	switch {
 	case err != nil:
 		return plan.Inspection{}, err
-	case rendered.ids[id] || rendered.unexpanded[f.wrapperOf[id]]:
+	case rendered.ids[id] || rendered.unexpanded[wrapper]:
 		return plan.Inspection{MovesTo: other.sync}, nil
 	case rendered.problems != nil:
 		return doubt("which does not render at this revision: %s", rendered.problems[0])

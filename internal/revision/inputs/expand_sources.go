@@ -31,7 +31,7 @@ func (e *expansion) findSources(wrapper object.Object) error {
 		}
 		seen[id] = true
 		if _, isKnown := e.sources[id]; !isKnown {
-			if err := e.findSource(id, wrapper.ID()); err != nil {
+			if err := e.findSource(id, wrapper); err != nil {
 				return err
 			}
 		}
@@ -42,8 +42,8 @@ func (e *expansion) findSources(wrapper object.Object) error {
 	return nil
 }
 
-func (e *expansion) findSource(id, wrapper object.ID) error {
-	mayBeRoots := flux.MayBeRoots(id, wrapper)
+func (e *expansion) findSource(id object.ID, wrapper object.Object) error {
+	mayBeRoots := flux.MayBeRoots(id, wrapper.ID(), e.env.ReadsArtifact)
 	isOnRootsSource := e.ExpandedFrom == nil || !e.ExpandedFrom.OtherRepository
 	if e.parent.KnowsSource(id) || e.undeclared[id] || (mayBeRoots && isOnRootsSource && flux.IsBootstrap(id)) {
 		return nil
@@ -65,6 +65,10 @@ func (e *expansion) findSource(id, wrapper object.ID) error {
 	switch {
 	case len(written) == 0 && mayBeRoots:
 		e.undeclared[id] = true
+		if isOnRootsSource {
+			message := "no folder declares " + id.String() + ", so it is taken to be the root Sync's own source"
+			e.warn(object.Problem{Position: wrapper.Position, Message: message})
+		}
 		return nil
 	case len(written) == 0:
 		return lacking{renderdata.LacksSource, id.String(), "no folder declares it"}

@@ -41,6 +41,8 @@ type Environment struct {
 	Identity renderdata.Identity
 	// Follows reports whether the sync reads this branch of this repository. It may be nil.
 	Follows func(url, branch string) bool
+	// ReadsArtifact says that the sync's source is in a registry.
+	ReadsArtifact bool
 	// IsUnverified says that the sync takes a commit whether it is signed or not.
 	IsUnverified bool
 	// Others lists the other syncs. Unless isFresh is asked for, the list may be some seconds old.
