@@ -104,7 +104,9 @@ func (f field) note(outcome Outcome, format string, args ...any) {
 
 // markHandled keeps noteUnknown from reporting anything below the field.
 func (f field) markHandled() field {
-	f.reader.handled[f.name()] = true
+	if f.present() {
+		f.reader.handled[f.name()] = true
+	}
 	return f
 }
 
@@ -163,8 +165,11 @@ func (f field) boolean() bool { return valueOf[bool](f, "true or false") }
 
 // at returns the child under a map key, and marks that child as visited.
 func (f field) at(key string) field {
-	child := f.child(pathStep{key: key}, valueOf[map[string]any](f, "a map")[key])
-	f.reader.visited[child.name()] = true
+	value, isWritten := valueOf[map[string]any](f, "a map")[key]
+	child := f.child(pathStep{key: key}, value)
+	if isWritten { // most fields are not, and their names would be most of the time that reading takes
+		f.reader.visited[child.name()] = true
+	}
 	return child
 }
 
