@@ -179,6 +179,7 @@ linters:
             - github.com/gitops-ops/gitops-ops/internal/kube
             - github.com/gitops-ops/gitops-ops/internal/plan
             - github.com/gitops-ops/gitops-ops/internal/record
+            - github.com/gitops-ops/gitops-ops/internal/revision/admit
         diff:
           list-mode: lax
           files: ["**/internal/diff/**", "!$test"]
@@ -215,7 +216,7 @@ linters:
           list-mode: lax
           files:
             - "**/internal/{model,plan,policy,cueload,expand,report}/**"
-            - "**/internal/diff/{delta,review,simulate}/**"
+            - "**/internal/diff/{review,simulate}/**"
             - "**/internal/{revision/admit,render/sopsformat,source/signature}/**"
             - "!**/internal/model/safehttp/**" # it has net/http's types, and makes no request
             - "!$test"
@@ -231,12 +232,11 @@ linters:
             - {pkg: sigs.k8s.io/controller-runtime, desc: this package does not talk to a cluster}
         pure-parts-of-diff:
           list-mode: lax
-          files: ["**/internal/diff/{delta,review,simulate}/**", "**/internal/report/**", "!$test"]
+          files: ["**/internal/diff/{review,simulate}/**", "**/internal/report/**", "!$test"]
           deny: *our-packages
           allow:
             - github.com/gitops-ops/gitops-ops/internal/model
             - github.com/gitops-ops/gitops-ops/internal/plan
-            - github.com/gitops-ops/gitops-ops/internal/diff/delta
             - github.com/gitops-ops/gitops-ops/internal/diff/review
             - github.com/gitops-ops/gitops-ops/internal/diff/simulate
         no-logic-in-cmd:

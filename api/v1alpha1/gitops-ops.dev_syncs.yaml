@@ -61,6 +61,13 @@ spec:
             default: {}
             description: SyncSpec says what to sync, from where, and as whom.
             properties:
+              approval:
+                description: Approval is Manual if each revision that changes something
+                  waits for `gitops-ops approve`.
+                enum:
+                - Automatic
+                - Manual
+                type: string
               chartRepositories:
                 description: ChartRepositories gives the credentials for repositories
                   of Helm charts.
@@ -94,6 +101,37 @@ spec:
                   type: object
                 maxItems: 100
                 type: array
+              commitStatus:
+                description: CommitStatus marks each commit in the forge.
+                properties:
+                  apiURL:
+                    description: APIURL is by default derived from the repository's
+                      URL.
+                    maxLength: 2048
+                    pattern: ^https?://[^@?#]+$
+                    type: string
+                  provider:
+                    description: Provider is a kind of forge.
+                    enum:
+                    - github
+                    - gitlab
+                    - gitea
+                    type: string
+                  secretRef:
+                    description: SecretRef names a Secret in the Sync's namespace,
+                      whose key token may set commit statuses.
+                    properties:
+                      name:
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                required:
+                - provider
+                - secretRef
+                type: object
               commonMetadata:
                 description: CommonMetadata is added to every object, and not to its
                   pods.
@@ -150,6 +188,12 @@ spec:
                 items:
                   description: Dependency names another Sync.
                   properties:
+                    healthyFor:
+                      description: HealthyFor makes this Sync take only a revision
+                        that the other has been healthy at for so long.
+                      maxLength: 32
+                      pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
+                      type: string
                     name:
                       minLength: 1
                       type: string
@@ -469,6 +513,41 @@ spec:
                 description: NameSuffix is put after every name, as kustomize does.
                 maxLength: 200
                 type: string
+              notify:
+                description: Notify lists the channels that hear of changes of state.
+                  A child Sync that has none inherits its parent's.
+                items:
+                  description: Notify is a chat channel, a pager or a webhook.
+                  properties:
+                    events:
+                      description: Events are the changes of state to send. By default
+                        all are sent.
+                      items:
+                        description: NotifyEvent is a state that a sync enters.
+                        enum:
+                        - Failed
+                        - Held
+                        - RolledBack
+                        - Ready
+                        type: string
+                      maxItems: 4
+                      type: array
+                    secretRef:
+                      description: SecretRef names a Secret in the Sync's namespace,
+                        whose key url says where messages go.
+                      properties:
+                        name:
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                  required:
+                  - secretRef
+                  type: object
+                maxItems: 10
+                type: array
               oci:
                 description: OCI is the source, in place of Git.
                 properties:
@@ -600,6 +679,13 @@ spec:
                 description: Prune deletes the objects that git no longer has. If
                   false, they are left and forgotten.
                 type: boolean
+              rollback:
+                description: Rollback is OnFailure if a revision that fails or times
+                  out is replaced by the last healthy one.
+                enum:
+                - Never
+                - OnFailure
+                type: string
               serviceAccountName:
                 description: |-
                   ServiceAccountName is the account, in the Sync's namespace, as which it acts. Without one, a Sync
@@ -740,6 +826,24 @@ spec:
                 x-kubernetes-list-type: map
               healthy:
                 type: integer
+              healthyRevisions:
+                description: |-
+                  HealthyRevisions are some of those at which the Sync has been healthy since its last illness, oldest first.
+                  A dependent with healthyFor chooses among them.
+                items:
+                  description: HealthyRevision is a revision, and when the Sync was
+                    first healthy at it.
+                  properties:
+                    revision:
+                      type: string
+                    since:
+                      format: date-time
+                      type: string
+                  required:
+                  - revision
+                  - since
+                  type: object
+                type: array
               lastAppliedRevision:
                 description: LastAppliedRevision is the newest at which the Sync was
                   Ready.
@@ -751,6 +855,43 @@ spec:
                 description: LastHandledReconcileAt is the last value of the annotation
                   reconcile.fluxcd.io/requestedAt that was answered.
                 type: string
+              lock:
+                description: Lock is set while the Sync does not follow the newest
+                  revision.
+                properties:
+                  at:
+                    format: date-time
+                    type: string
+                  automatic:
+                    description: Automatic says that a failure caused the rollback.
+                    type: boolean
+                  by:
+                    type: string
+                  cause:
+                    description: Cause is Frozen, RolledBack or Promoted.
+                    type: string
+                  endsAtRevision:
+                    description: EndsAtRevision is a new revision at which this Sync
+                      and its children have no more need of the rollback.
+                    type: string
+                  from:
+                    type: string
+                  inheritedFrom:
+                    description: InheritedFrom is the namespace/name of the ancestor
+                      that has the lock.
+                    type: string
+                  reason:
+                    type: string
+                  revision:
+                    description: Revision is the one that the Sync takes, unless it
+                      is frozen. From is the one that a rollback has left.
+                    type: string
+                  until:
+                    format: date-time
+                    type: string
+                required:
+                - cause
+                type: object
               moreSteps:
                 description: MoreSteps counts the rest.
                 type: integer

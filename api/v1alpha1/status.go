@@ -16,6 +16,8 @@ const (
 	ReasonHeld               = "ApprovalRequired"
 	ReasonTimedOut           = "TimedOut"
 	ReasonOrphaned           = "ObjectsOrphaned"
+	ReasonRolledBack         = "RolledBack"
+	ReasonDriftRepaired      = "DriftRepaired"
 	ReasonQuorumLost         = "QuorumLost"
 )
 
@@ -47,6 +49,13 @@ type SyncStatus struct {
 	// LastHandledReconcileAt is the last value of the annotation reconcile.fluxcd.io/requestedAt that was answered.
 	LastHandledReconcileAt string `json:"lastHandledReconcileAt,omitempty"`
 
+	// Lock is set while the Sync does not follow the newest revision.
+	Lock *Lock `json:"lock,omitempty"`
+
+	// HealthyRevisions are some of those at which the Sync has been healthy since its last illness, oldest first.
+	// A dependent with healthyFor chooses among them.
+	HealthyRevisions []HealthyRevision `json:"healthyRevisions,omitempty"`
+
 	// Children are the Syncs that this one applies.
 	Children []Child `json:"children,omitempty"`
 	// ChildrenRevision is Revision, once it has been accepted under the present spec, so that Children speaks of it.
@@ -59,6 +68,33 @@ type SyncStatus struct {
 	Steps []Step `json:"steps,omitempty"`
 	// MoreSteps counts the rest.
 	MoreSteps int `json:"moreSteps,omitempty"`
+}
+
+// Lock is a freeze, a rollback or a promotion. Children that read the same commits follow it.
+type Lock struct {
+	// Cause is Frozen, RolledBack or Promoted.
+	Cause string `json:"cause"`
+	// Revision is the one that the Sync takes, unless it is frozen. From is the one that a rollback has left.
+	Revision string `json:"revision,omitempty"`
+	From     string `json:"from,omitempty"`
+	// Automatic says that a failure caused the rollback.
+	Automatic bool `json:"automatic,omitempty"`
+
+	By     string       `json:"by,omitempty"`
+	Reason string       `json:"reason,omitempty"`
+	At     *metav1.Time `json:"at,omitempty"`
+	Until  *metav1.Time `json:"until,omitempty"`
+
+	// InheritedFrom is the namespace/name of the ancestor that has the lock.
+	InheritedFrom string `json:"inheritedFrom,omitempty"`
+	// EndsAtRevision is a new revision at which this Sync and its children have no more need of the rollback.
+	EndsAtRevision string `json:"endsAtRevision,omitempty"`
+}
+
+// HealthyRevision is a revision, and when the Sync was first healthy at it.
+type HealthyRevision struct {
+	Revision string      `json:"revision"`
+	Since    metav1.Time `json:"since"`
 }
 
 // Child is a Sync that another applies.

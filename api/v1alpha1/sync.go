@@ -107,6 +107,7 @@ type SyncSpec struct {
 	KubeConfig *KubeConfig `json:"kubeConfig,omitempty"`
 
 	Rendering `json:",inline"`
+	Delivery  `json:",inline"`
 }
 
 // DeletionPolicy says what becomes of a deleted Sync's objects.
@@ -186,6 +187,12 @@ type Dependency struct {
 	Name string `json:"name"`
 	// Namespace is by default that of the dependent Sync.
 	Namespace string `json:"namespace,omitempty"`
+
+	// HealthyFor makes this Sync take only a revision that the other has been healthy at for so long.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:Pattern=`^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$`
+	HealthyFor *metav1.Duration `json:"healthyFor,omitempty"`
 }
 
 // KubeConfig is the way to another cluster.

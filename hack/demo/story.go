@@ -14,6 +14,7 @@ var story = []scene{
 	{"A bad image waits, and says why", badImage},
 	{"The fix comes from git", fixedImage},
 	{"Drift is repaired", drift},
+	{"A rollback stays, and the history tells who did what", rollback},
 	{"Stored data is never deleted unasked", removedClaim},
 	{"A quorum restarts member by member, the leader last", orderedRestart},
 	{"A bad commit stops at one member", brokenFlag},
@@ -101,6 +102,21 @@ func drift(s *stage) {
 	s.run(kubectl("scale", "deployment", "api", "--replicas=0"), outcome{says: []string{"scaled"}})
 	s.awaitWatch("repaired Deployment/shop/api", "spec.replicas")
 	s.runUntil(showAPI, outcome{says: []string{"postgrest:v12.2.8 2"}})
+}
+
+func rollback(s *stage) {
+	good := s.revision
+	s.note("This commit is healthy, but people complain of it.")
+	s.commit("Show ten rows a page", edit{settings, "=500", "=10"})
+	s.awaitWatch("pruned ConfigMap/shop/api-settings-", s.ready())
+	s.note("No one needs to know a hash. Notice the diff, and that the way back has the same order as any commit.")
+	s.run(gitopsOps("rollback", syncName, "--reason", "pages are too short"), outcome{says: []string{"back to " + good, "Deployment/shop/api"}})
+	s.awaitWatch("updated Deployment/shop/api", "pruned ConfigMap/shop/api-settings-")
+	s.run(showSettings, outcome{says: []string{" 500"}, lacks: []string{" 10"}})
+	s.note("The sync stays there until git says the same again.")
+	s.commit("Go back to longer pages", edit{settings, "=10", "=500"})
+	s.awaitWatch(s.ready())
+	s.run(gitopsOps("history", syncName), outcome{says: []string{"pages are too short", "Show ten rows a page", "Denied"}})
 }
 
 func removedClaim(s *stage) {

@@ -12,6 +12,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/record"
@@ -43,29 +44,62 @@ func withRequestTimeout(run func(context.Context, control.Handle) error) func(co
 }
 
 func (a *app) approve() *cobra.Command {
-	var step, reason string
+	var step, revision, reason string
 	command := &cobra.Command{
 		Use:   "approve NAME --step ID --reason TEXT",
 		Short: "Release one held step, for one revision",
-		Long: `Release one step, for one revision: a denial, a prune, or a wait for another object.
+		Long: `Release one step, for one revision: a denial, a prune, a window, or a wait for another object.
+The step "revision" is that of a whole revision that waits; its diff is printed.
 ` + "`status`" + ` shows the ids. The approval is recorded with your name, and announced as an Event.`,
 	}
 	command.Flags().StringVar(&step, "step", "", "id of the step (required)")
+	command.Flags().StringVar(&revision, "revision", "", "approve only if the step is held for this revision (required for the step revision)")
 	command.Flags().StringVar(&reason, "reason", "", "why it is safe (required)")
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
-		const maxReasonBytes = 500
-		if step == "" || strings.TrimSpace(reason) == "" || len(reason) > maxReasonBytes {
-			return errors.New("--step is required, and a --reason of at most 500 bytes")
+		if step == "" {
+			return errors.New("--step is required, and so is --reason")
 		}
-		approval, err := handle.Approve(ctx, status.ParseStepID(step), reason)
+		if err := checkReason(reason, true); err != nil {
+			return err
+		}
+		approval, err := handle.Approve(ctx, status.ParseStepID(step), revision, reason)
 		if err != nil {
 			return err
 		}
-		if err := handle.EmitApprovalEvent(ctx, approval); err != nil {
-			a.warn("the approval is recorded, but its Event is not: " + err.Error())
+		a.emitEvent(ctx, handle, approval.Event())
+		if approval.Diff != nil {
+			if err := printQuoted(a.stdout, styleFor(a.stdout).Diff(approval.Revision.Name, *approval.Diff)); err != nil {
+				return err
+			}
 		}
-		return a.println(approval.String() + hintIfNotRunning(ctx, handle, approval))
+		return a.println(approval.String() + hintIfNotRunning(ctx, handle, approval.Approval))
 	}))
+}
+
+func checkReason(reason string, isRequired bool) error {
+	const maxReasonBytes = 500
+	if isRequired && strings.TrimSpace(reason) == "" {
+		return errors.New("--reason is required: it goes into the history")
+	}
+	if len(reason) > maxReasonBytes {
+		return errors.New("--reason may have at most 500 bytes")
+	}
+	return nil
+}
+
+// newAct returns the caller's act, from the flags --reason and --until.
+func newAct(ctx context.Context, handle control.Handle, reason string, needsReason bool, until string) (status.Act, error) {
+	end, err := parseUntil(until, time.Now())
+	if err := errors.Join(checkReason(reason, needsReason), err); err != nil {
+		return status.Act{}, err
+	}
+	return handle.NewAct(ctx, reason, end), nil
+}
+
+func (a *app) emitEvent(ctx context.Context, handle control.Handle, event history.Event) {
+	if err := handle.EmitEvent(ctx, event); err != nil {
+		a.warn("it is recorded, but its Event is not: " + err.Error())
+	}
 }
 
 func hintIfNotRunning(ctx context.Context, handle control.Handle, approval status.Approval) string {
@@ -110,14 +144,23 @@ func (a *app) reconcile() *cobra.Command {
 }
 
 func (a *app) suspend() *cobra.Command {
+	var reason, until string
 	command := &cobra.Command{
 		Use:   "suspend NAME",
 		Short: "Stop applying, repairing and pruning, and free the sync's Lease",
 	}
+	command.Flags().StringVar(&reason, "reason", "", "why, for the status and the history")
+	command.Flags().StringVar(&until, "until", "", "when it ends by itself: "+timeForms)
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
-		if err := handle.Suspend(ctx); err != nil {
+		act, err := newAct(ctx, handle, reason, false, until)
+		if err != nil {
 			return err
 		}
+		event, err := handle.Suspend(ctx, act)
+		if err != nil {
+			return err
+		}
+		a.emitEvent(ctx, handle, event)
 		for _, group := range handle.RollingGroups(ctx) {
 			a.warn("the group " + group + " is in the middle of a roll. " +
 				"While the sync is suspended, a pod that is lost may return with the new content, even if that fails. " +
@@ -128,10 +171,24 @@ func (a *app) suspend() *cobra.Command {
 }
 
 func (a *app) resume() *cobra.Command {
-	command := &cobra.Command{Use: "resume NAME", Short: "Let a suspended sync go on"}
+	var reason string
+	command := &cobra.Command{Use: "resume NAME", Short: "End a suspension, a freeze or a rollback, and follow git again"}
+	command.Flags().StringVar(&reason, "reason", "", "why, for the history")
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
-		if err := handle.Resume(ctx); err != nil {
+		act, err := newAct(ctx, handle, reason, false, "")
+		if err != nil {
 			return err
+		}
+		before, _ := handle.Status(ctx) // Resume reports a sync that cannot be read
+		event, err := handle.Resume(ctx, act)
+		if err != nil {
+			return err
+		}
+		a.emitEvent(ctx, handle, event)
+		if lock := before.Lock; lock.Cause != "" && lock.Cause != status.Promoted && !lock.IsOwn() {
+			a.warn("its ancestor still has it " + lock.Describe(handle.Sync))
+		} else if lock.Cause == status.RolledBack {
+			a.warn("the rollback has ended, so the sync follows git again")
 		}
 		return a.println("resumed " + handle.Sync.Name)
 	}))

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/report"
 )
@@ -103,7 +104,7 @@ func (a *app) printStatus(current status.Status, outputFormat format) error {
 	return err
 }
 
-func printJSON[T status.Status | []status.Status | review.Report](out io.Writer, result T) error {
+func printJSON[T status.Status | []status.Status | review.Report | history.History](out io.Writer, result T) error {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetIndent("", "  ")

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/report"
@@ -57,19 +59,37 @@ func (a *app) statusView(args []string, outputFormat format) (statusView, error)
 		}, err
 	}
 	handle, err := a.connectToSync(args[0])
+	var waitingDiff string
 	return statusView{
 		client: handle.Client,
 		read: func(ctx context.Context) ([]status.Status, error) {
 			current, err := handle.Status(ctx)
+			waitingDiff = ""
+			if err == nil && current.HasStep(status.RevisionStep) {
+				waitingDiff, err = a.describeWaiting(ctx, handle)
+			}
 			return []status.Status{current}, err
 		},
 		print: func(one []status.Status) error {
 			if one[0].RunBy == "" && outputFormat == textFormat {
 				one[0].RunBy = "no process; this is the last state seen"
 			}
-			return a.printStatus(one[0], outputFormat)
+			if err := a.printStatus(one[0], outputFormat); err != nil || outputFormat != textFormat {
+				return err
+			}
+			return printQuoted(a.stdout, waitingDiff)
 		},
 	}, err
+}
+
+// describeWaiting returns the diff of the revision that waits for approval or for a window.
+func (a *app) describeWaiting(ctx context.Context, handle control.Handle) (string, error) {
+	entries, err := handle.History(ctx)
+	waiting := entries.Last()
+	if err != nil || waiting.Outcome != history.Waiting {
+		return "", err
+	}
+	return styleFor(a.stdout).Diff(strings.TrimSpace(waiting.Revision+" "+waiting.DescribeCommit()), waiting.Diff), nil
 }
 
 func (a *app) printStatuses(all []status.Status, outputFormat format) (err error) {

@@ -11,12 +11,16 @@ import (
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/notify"
 	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/report"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
 
 const defaultTimeout = v1alpha1.DefaultTimeout
+
+// lastMessagesTimeout is how long a run that ends waits for its channels and its forge.
+const lastMessagesTimeout = 10 * time.Second
 
 type syncFlags struct {
 	spec         *specFlags
@@ -105,7 +109,14 @@ func (a *app) runSync(ctx context.Context, location string, f *syncFlags) error 
 	}
 	progress, stopProgress := a.startProgress()
 	options.Sink = progress
+	options.WatchSoaks = watchSoaks(home, run.Sync, options)
+	hub := notify.NewHub(notify.Options{Warn: func(_ object.Owner, message string) { progress.Event(status.Warn(message)) }})
+	options.Notifier = hub
+	options.Warnings = append(options.Warnings, notify.CheckChannels(options.Channels)...)
 	outcome, err := reconcile.Run(ctx, home, options)
+	closeCtx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastMessagesTimeout)
+	defer cancel()
+	hub.Close(closeCtx)
 	stopProgress()
 	switch {
 	case err != nil:
@@ -140,6 +151,10 @@ func (a *app) reportOutcome(
 		return fmt.Errorf("%s has %s, so nothing of it was applied", attempted, status.Count(len(problems), "error"))
 	case outcome.Rejection != nil:
 		return outcome.Rejection
+	case outcome.Status.Lock.Cause == status.RolledBack:
+		return exitCodeError{exitUnhealthy, "the sync is rolled back, so what git has now is not applied"}
+	case outcome.Status.Lock.Cause == status.Frozen && attempted != outcome.Status.Revision:
+		return exitCodeError{exitUnhealthy, "the sync is frozen, so " + attempted + " was not applied"}
 	case outcome.Status.Phase == status.Ready: // even if a signal or the timeout came while the status was being stored
 		return nil
 	case ctx.Err() != nil:

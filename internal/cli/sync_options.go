@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
@@ -72,8 +73,8 @@ func (a *app) checkSyncFile(file string, sync *v1alpha1.Sync) error {
 			"to run it from here, remove spec.suspend from this file "+
 			"(the Sync in the cluster may stay suspended)", file)
 	}
-	if len(sync.Spec.DependsOn) > 0 {
-		a.warn("spec.dependsOn is for the controller; this run waits for no other Sync")
+	if slices.ContainsFunc(sync.Spec.DependsOn, func(other v1alpha1.Dependency) bool { return other.HealthyFor == nil }) {
+		a.warn("spec.dependsOn is for the controller; this run waits for no other Sync, unless it has healthyFor")
 	}
 	// Any other namespace may be a tenant's, and only a controller knows which is its own.
 	if sync.Spec.ServiceAccountName == "" && sync.Spec.KubeConfig == nil && sync.Namespace != defaultNamespace {
@@ -178,6 +179,7 @@ func (f *syncFlags) resolve(run syncRun, readSecret spec.SecretReader) (spec.Opt
 	}
 	return spec.Resolve(run.Sync, spec.Caller{
 		ReadSecret:     readSecret,
+		Notifies:       true,
 		TypedURL:       run.typedURL,
 		Credentials:    credentials,
 		RegistryAccess: helmrepo.UserAccess(os.Getenv),

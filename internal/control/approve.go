@@ -10,23 +10,40 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
 
+// Approved is an approval that has been recorded.
+type Approved struct {
+	status.Approval
+	// Diff is that of a revision that waited. It is nil for any other step.
+	Diff *history.Diff
+}
+
+// Event describes the approval.
+func (a Approved) Event() history.Event {
+	return history.Event{At: a.At, Kind: status.StepApproved, Actor: a.By, Message: a.String()}
+}
+
 // Approve approves one step, for the revision at which that step is held.
-func (h Handle) Approve(ctx context.Context, id status.StepID, reason string) (status.Approval, error) {
+// Unless revision is "", it must name that one, so that no commit slips in after a person has looked.
+func (h Handle) Approve(ctx context.Context, id status.StepID, revision, reason string) (Approved, error) {
 	state, err := peekOnceDecided(id, func() (record.State, error) { return record.Peek(ctx, h.Client, h.Sync) })
 	if err != nil {
-		return status.Approval{}, err
+		return Approved{}, err
 	}
 	step, err := findApprovable(state.Status, id)
 	if err != nil {
-		return status.Approval{}, err
+		return Approved{}, err
+	}
+	if id.Kind == status.RevisionStep && revision == "" {
+		return Approved{}, fmt.Errorf("--revision must name the revision whose diff you have read; `%s` shows the one that waits",
+			state.Status.Command("status"))
 	}
 	var approval status.Approval
 	if step.ApproverNamespace == "" {
@@ -34,13 +51,22 @@ func (h Handle) Approve(ctx context.Context, id status.StepID, reason string) (s
 	} else {
 		approval, err = h.signApproval(ctx, step, reason)
 		if err != nil {
-			return status.Approval{}, err
+			return Approved{}, err
 		}
+	}
+	hasChanged := id.Kind == status.RevisionStep && approval.Digest != step.Digest
+	if hasChanged || (revision != "" && !history.Matches(approval.Revision.Name, revision)) {
+		return Approved{}, fmt.Errorf("nothing was approved: %s is now held for %s; `%s` shows it",
+			id, approval.Revision.Name, state.Status.Command("status"))
+	}
+	approved := Approved{Approval: approval}
+	if id.Kind == status.RevisionStep {
+		approved.Diff = new(state.History.Last().Diff)
 	}
 	err = record.UpdateRequests(ctx, h.Client, h.Sync, func(requests *record.Requests) {
 		requests.Approve(approval, state.Record.Accepted.Revision)
 	})
-	return approval, err
+	return approved, err
 }
 
 // peekOnceDecided reads the record, and waits a moment if the step is still working.
@@ -103,23 +129,6 @@ func (h Handle) currentUser(ctx context.Context) string {
 	reviews := h.Client.Typed.AuthenticationV1().SelfSubjectReviews()
 	review, _ := reviews.Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	return cmp.Or(review.Status.UserInfo.Username, "someone") // the server's audit log has the name in any case
-}
-
-// EmitApprovalEvent writes an approval to the cluster's Events.
-func (h Handle) EmitApprovalEvent(ctx context.Context, approval status.Approval) error {
-	at := metav1.NewTime(approval.At)
-	_, err := h.Client.Typed.CoreV1().Events(h.Sync.Namespace).Create(ctx, &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{GenerateName: h.Sync.Name + "-"},
-		InvolvedObject: record.HeadReference(h.Sync),
-		Type:           corev1.EventTypeNormal,
-		Reason:         "Approved",
-		Message:        approval.String(),
-		Source:         corev1.EventSource{Component: "gitops-ops"},
-		FirstTimestamp: at,
-		LastTimestamp:  at,
-		Count:          1,
-	}, metav1.CreateOptions{})
-	return err
 }
 
 // signApproval returns the signed approval of one of the platform's steps.

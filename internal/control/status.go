@@ -62,8 +62,9 @@ func (h Handle) completeStatus(ctx context.Context, state record.State) (status.
 	}
 	current := state.Status
 	current.Approvals = requests.Approvals
-	if requests.Suspended {
-		current = current.Suspend()
+	now := time.Now()
+	if requests.IsSuspended(now) {
+		current = current.Suspend(requests.Suspension)
 	}
 	current.RunBy, err = h.Client.Lease(h.Sync).Holder(ctx)
 	if err != nil {
@@ -71,13 +72,35 @@ func (h Handle) completeStatus(ctx context.Context, state record.State) (status.
 	}
 	sync, err := h.Object(ctx)
 	if sync != nil {
-		current = withSyncObject(current, sync)
+		current = withSyncObject(current, sync, requests.Suspension)
+	}
+	// No process may have acted on the last request yet.
+	if hasEnded(current.Lock, state, requests) {
+		current.Lock = status.Lock{}
+	}
+	lock := state.Rollback.LockIn(requests, now)
+	if lock.Cause == status.RolledBack || (lock.Cause == status.Frozen && current.Lock.Cause != status.RolledBack) {
+		current.Lock = lock
 	}
 	return current, err
 }
 
+// hasEnded reports whether a recorded lock is over, unless the requests still ask for it.
+func hasEnded(lock status.Lock, state record.State, requests record.Requests) bool {
+	if lock.IsAutomatic {
+		return lock.IsOwn() && requests.ResumedAt != state.Rollback.ResumedAt
+	}
+	return lock.IsOwn() && lock.Cause != status.Promoted
+}
+
+// isSameLock is false in the moment between the write of the record and that of the Sync's status.
+func isSameLock(recorded status.Lock, sync *v1alpha1.Sync) bool {
+	shown := status.LockFromAPI(sync.Status.Lock)
+	return recorded.Cause == shown.Cause && (recorded.Cause == status.Promoted || recorded.Revision == shown.Revision)
+}
+
 // withSyncObject adds what only the Sync object knows: that no loop can run, or that newer commits changed nothing.
-func withSyncObject(current status.Status, sync *v1alpha1.Sync) status.Status {
+func withSyncObject(current status.Status, sync *v1alpha1.Sync, suspension status.Act) status.Status {
 	current.Name, current.Namespace = sync.Name, sync.Namespace
 	ready := apimeta.FindStatusCondition(sync.Status.Conditions, meta.ReadyCondition)
 	hasNoRunner := current.RunBy == ""
@@ -85,7 +108,7 @@ func withSyncObject(current status.Status, sync *v1alpha1.Sync) status.Status {
 	hasSucceeded := ready != nil && ready.Reason == v1alpha1.ReasonSucceeded
 	switch {
 	case hasNoRunner && sync.Spec.Suspend:
-		return current.Suspend()
+		return current.Suspend(suspension)
 	case hasNoRunner && failedWithoutSteps:
 		return withOnlyStep(current, status.Step{
 			ID:     status.SpecStep.ID(),
@@ -97,10 +120,14 @@ func withSyncObject(current status.Status, sync *v1alpha1.Sync) status.Status {
 		step := status.Wait(status.StartStep.ID(), "a controller", "none has started this Sync")
 		step.Since = sync.CreationTimestamp.Time
 		return withOnlyStep(current, step)
-	case current.Phase == status.Ready && hasSucceeded:
+	case current.Phase == status.Ready && hasSucceeded && isSameLock(current.Lock, sync):
 		current.Revision = sync.Status.Revision
-		current.LastAppliedRevision = sync.Status.Revision
-		current.LastAttemptedRevision = sync.Status.Revision
+		current.LastAppliedRevision = sync.Status.LastAppliedRevision
+		current.LastAttemptedRevision = sync.Status.LastAttemptedRevision
+		current.HealthyRevisions = status.HealthyRevisionsFromAPI(sync.Status.HealthyRevisions)
+		if current.Lock.Cause == status.Promoted {
+			current.Lock = status.LockFromAPI(sync.Status.Lock)
+		}
 	}
 	return current
 }

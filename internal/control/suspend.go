@@ -10,35 +10,48 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
 
 // Suspend stops all enforcement, and returns once no process holds the sync's Lease.
-func (h Handle) Suspend(ctx context.Context) error {
-	if err := h.markSuspended(ctx); err != nil {
-		return err
+func (h Handle) Suspend(ctx context.Context, act status.Act) (history.Event, error) {
+	event := eventOf(status.SyncSuspended, "suspended", act)
+	if err := h.markSuspended(ctx, act, event); err != nil {
+		return event, err
 	}
 	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
 		holder, err := h.Client.Lease(h.Sync).Holder(ctx)
 		return holder == "", err
 	})
 	if err != nil {
-		return fmt.Errorf("the sync is marked as suspended, but its Lease is not yet free: %w", err)
+		return event, fmt.Errorf("the sync is marked as suspended, but its Lease is not yet free: %w", err)
 	}
-	return nil
+	return event, nil
 }
 
 // markSuspended suspends a Sync object by its spec, which leaves the command line free to run the sync meanwhile.
-// It writes to the record if there is no Sync object, or if a process runs the sync in spite of the spec.
-func (h Handle) markSuspended(ctx context.Context) error {
+// It writes to the record if there is no Sync object, if a process runs the sync in spite of the spec,
+// or if the suspension is to end by itself.
+func (h Handle) markSuspended(ctx context.Context, act status.Act, event history.Event) error {
 	sync, err := h.Object(ctx)
 	holder, _ := h.Client.Lease(h.Sync).Holder(ctx) // the wait in Suspend reports errors of the Lease
 	if err != nil {
 		return err
 	}
 	runsInSpiteOfSpec := sync != nil && sync.Spec.Suspend && holder != ""
-	if sync == nil || runsInSpiteOfSpec {
-		return h.updateRequests(ctx, func(requests *record.Requests) { requests.Suspended = true })
+	isByRecord := sync == nil || runsInSpiteOfSpec || !act.Until.IsZero()
+	if sync != nil && sync.Spec.Suspend && !act.Until.IsZero() {
+		return errors.New("its spec.suspend is set, so the suspension would not end at that time; resume it first")
+	}
+	err = h.updateRequests(ctx, func(requests *record.Requests) {
+		requests.Suspended, requests.Suspension = isByRecord || requests.Suspended, act
+		requests.AddToLog(event)
+	})
+	// A Sync that has never run has no record.
+	if isByRecord || (err != nil && !errors.Is(err, record.ErrNoSync)) {
+		return err
 	}
 	return h.patchSpec(ctx, `"suspend":true`)
 }
@@ -56,18 +69,30 @@ func (h Handle) RollingGroups(ctx context.Context) (groups []string) {
 	return groups
 }
 
-// Resume undoes Suspend.
-func (h Handle) Resume(ctx context.Context) error {
+// Resume ends a suspension, a freeze and a rollback.
+func (h Handle) Resume(ctx context.Context, act status.Act) (history.Event, error) {
+	event := eventOf(status.SyncResumed, "resumed", act)
 	sync, err := h.Object(ctx)
-	if sync != nil && sync.Spec.Suspend {
-		err = h.patchSpec(ctx, `"suspend":null`)
-	}
 	if err != nil {
+		return event, err
+	}
+	err = h.updateRequests(ctx, func(requests *record.Requests) {
+		requests.Suspended, requests.Suspension = false, status.Act{}
+		requests.Freeze, requests.Rollback = status.Act{}, status.Lock{}
+		requests.ResumedAt = act.At.Format(time.RFC3339Nano)
+		requests.AddToLog(event)
+	})
+	hasNeverRun := sync != nil && errors.Is(err, record.ErrNoSync)
+	if err != nil && !hasNeverRun {
+		return event, err
+	}
+	return event, h.unsuspendObject(ctx)
+}
+
+func (h Handle) unsuspendObject(ctx context.Context) error {
+	sync, err := h.Object(ctx)
+	if sync == nil || !sync.Spec.Suspend {
 		return err
 	}
-	err = h.updateRequests(ctx, func(requests *record.Requests) { requests.Suspended = false })
-	if sync != nil && errors.Is(err, record.ErrNoSync) {
-		return nil // a Sync that has never run has no record
-	}
-	return err
+	return h.patchSpec(ctx, `"suspend":null`)
 }

@@ -29,19 +29,36 @@ func (find syncLookup) blockingSteps(sync *v1alpha1.Sync, revision string) (step
 	lastSeen := find.whySpecIsPending(sync, revision)
 	addIfBlocked(status.ParentStep, parentAccepted, "give this one its spec of "+revision, lastSeen)
 
-	for _, key := range find.dependenciesOf(sync) {
+	for i, key := range find.dependenciesOf(sync) {
+		if sync.Spec.DependsOn[i].HealthyFor != nil || find.isLeftBehind(sync, key) {
+			continue
+		}
 		needed := find.requiredMilestone(sync, key)
 		waitsFor := "be healthy"
 		lastSeen := "it does not exist"
 		if other := find(key); other != nil {
 			lastSeen = dependent{find, sync, revision}.whyBlockedBy(other, needed.stage == stageProvenWithChildren)
-			if find.followsSameCommits(sync, other, revision) {
+			if find.takesSameRevisions(sync, other, revision) {
 				waitsFor += " at " + revision
 			}
 		}
 		addIfBlocked(status.DependencyStep, needed, waitsFor, lastSeen)
 	}
 	return steps
+}
+
+// takesSameRevisions is followsSameCommits, unless a lock has the Sync take other revisions than git's newest.
+func (find syncLookup) takesSameRevisions(sync, other *v1alpha1.Sync, revision string) bool {
+	chooser := find.chooserOf(sync)
+	return find.followsSameCommits(sync, other, revision) && (chooser == object.Owner{} || chooser == find.chooserOf(other))
+}
+
+// isLeftBehind reports whether a Sync goes back, and a dependency does not. The way back does not wait for that one.
+func (find syncLookup) isLeftBehind(sync *v1alpha1.Sync, dependency object.Owner) bool {
+	if status.LockFromAPI(sync.Status.Lock).Cause != status.RolledBack {
+		return false
+	}
+	return find.chooserOf(sync) != find.chooserOf(find(dependency))
 }
 
 // whySpecIsPending says why a Sync may not yet have the spec that a revision gives it, or returns "".
@@ -114,7 +131,7 @@ type dependent struct {
 // whyBlockedBy says why a dependency keeps the revision from starting, or returns "".
 func (d dependent) whyBlockedBy(other *v1alpha1.Sync, withChildren bool) string {
 	wanted := other.Status.LastAttemptedRevision
-	sharesCommits := d.find.followsSameCommits(d.sync, other, d.revision)
+	sharesCommits := d.find.takesSameRevisions(d.sync, other, d.revision)
 	if sharesCommits {
 		wanted = d.revision
 	}
@@ -148,7 +165,7 @@ func (d dependent) whyBlockedByChildren(
 			return prefix + "it does not exist"
 		}
 		wanted := child.Status.LastAttemptedRevision
-		if d.find.followsSameCommits(d.sync, child, d.revision) {
+		if d.find.takesSameRevisions(d.sync, child, d.revision) {
 			wanted = d.revision
 		} else if d.find.followsSameCommits(parent, child, parentRevision) {
 			wanted = parentRevision

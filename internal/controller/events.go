@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"log/slog"
+	"strings"
 
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
 	"github.com/fluxcd/pkg/apis/meta"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/notify/webhook"
@@ -66,16 +68,35 @@ func spamKey(event *corev1.Event) string {
 }
 
 // stateChangedEvent returns the event for a Sync whose state has changed.
-func stateChangedEvent(sync *v1alpha1.Sync) status.Event {
+// entry is the newest of the history.
+func stateChangedEvent(sync *v1alpha1.Sync, entry history.Entry) status.Event {
 	event := status.Event{
 		Kind:     status.StateChanged,
 		Revision: sync.Status.LastAttemptedRevision,
 		Message:  conditions.GetMessage(sync, meta.ReadyCondition),
 	}
+	if entry.Revision == event.Revision && entry.Revision != "" && !wasShownSuspended(sync) {
+		event.Message += report.Clean(describeEntry(entry))
+	}
 	if conditions.IsStalled(sync) {
 		event.Severity = status.Error
 	}
 	return event
+}
+
+// describeEntry returns a revision's commit and changes, in brackets.
+func describeEntry(entry history.Entry) string {
+	var parts []string
+	if commit := entry.DescribeCommit(); commit != "" {
+		parts = append(parts, commit)
+	}
+	if entry.Diff.Total() > 0 {
+		parts = append(parts, entry.Diff.Summary())
+	}
+	if len(parts) == 0 {
+		return ""
+	}
+	return " (" + strings.Join(parts, "; ") + ")"
 }
 
 func objectsOrphanedEvent(sync *v1alpha1.Sync) status.Event {
@@ -100,6 +121,8 @@ func referenceTo(sync *v1alpha1.Sync) corev1.ObjectReference {
 // Other events are only logged.
 var eventReasons = map[status.EventKind]string{
 	status.ObjectsOrphaned: v1alpha1.ReasonOrphaned,
+	status.SyncRolledBack:  v1alpha1.ReasonRolledBack,
+	status.SyncResumed:     string(status.SyncResumed),
 	status.MemberRestarted: v1alpha1.ReasonMemberRestarted,
 	status.MemberRepaired:  v1alpha1.ReasonMemberRepaired,
 	status.MemberRemoved:   v1alpha1.ReasonMemberRemoved,
@@ -117,11 +140,14 @@ func (e *eventSender) send(sync *v1alpha1.Sync, event status.Event) {
 	if event.Kind == status.StateChanged {
 		reason = conditions.GetReason(sync, meta.ReadyCondition)
 	}
+	if event.RepairsDrift {
+		reason = v1alpha1.ReasonDriftRepaired
+	}
 	e.writeLog(ownerOf(sync), event, reason)
 	if reason == "" {
 		return
 	}
-	if event.Group != "" {
+	if event.Kind != status.StateChanged && event.Kind != status.ObjectsOrphaned {
 		// Without the revision, the recorder would count this roll's restart as a repeat of the last roll's.
 		message := report.Clean(status.Abridge(event.Message))
 		event.Message = message + " (revision " + report.Clean(event.Revision) + ")"

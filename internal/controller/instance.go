@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/wake"
+	"github.com/gitops-ops/gitops-ops/internal/notify"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
@@ -76,6 +78,11 @@ func (r *reconciler) startInstance(
 	}
 	options, err := in.loopOptions()
 	options.IsNew = sync.Status.Revision == ""
+	options.LastReported = status.Status{
+		Revision:            sync.Status.Revision,
+		LastAppliedRevision: sync.Status.LastAppliedRevision,
+		HealthyRevisions:    status.HealthyRevisionsFromAPI(sync.Status.HealthyRevisions),
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err = cmp.Or(ctx.Err(), err)
@@ -111,6 +118,7 @@ func (in *instance) close() {
 		_ = in.source.Close() // it only frees a cache
 	}
 	in.r.waiters.remove(in.wakes)
+	in.r.lockWaiters.remove(in.wakes)
 	close(in.ended)
 }
 
@@ -124,6 +132,7 @@ func (in *instance) loopOptions() (reconcile.Options, error) {
 		Watch:       true,
 		Host:        in,
 		Sink:        in,
+		Notifier:    r.hub,
 		Platform:    r.Platform,
 		Guard:       r.guardFor(in.key, t.uid),
 		ParentLease: r.parentLease,
@@ -132,6 +141,7 @@ func (in *instance) loopOptions() (reconcile.Options, error) {
 		Read:        r.ReaderFor(in.key.Namespace),
 		RenderEnv:   in.renderEnvironment(),
 	}
+	options.Warnings = slices.Concat(options.Warnings, notify.CheckChannels(options.Channels))
 	config, err := t.options.TargetConfig(r.config)
 	if err != nil {
 		return options, err
@@ -178,7 +188,7 @@ func (in *instance) run(ctx context.Context, options reconcile.Options) {
 		began := time.Now()
 		finished, err := in.runOnce(ctx, options)
 		in.endTurn()
-		options.QueuedAt = time.Time{}
+		options.QueuedAt, options.LastReported = time.Time{}, status.Status{}
 		if ctx.Err() != nil {
 			return
 		}
@@ -274,13 +284,14 @@ func (in *instance) SuspendedAncestor(revision string) (reconcile.ParentAndChild
 	return syncLookup(in.getAndWatch).suspendedAncestor(sync, revision)
 }
 
-func (in *instance) BlockingSteps(revision string) []status.Step {
+func (in *instance) BlockingSteps(revision string, lock status.Lock) []status.Step {
 	find := syncLookup(in.getAndWatch)
 	sync := find(in.key)
 	if sync == nil || sync.UID != in.task.uid || sync.Generation != in.task.generation {
 		return []status.Step{status.Wait(status.SpecStep.ID(), "a restart", "the Sync has changed")}
 	}
 	in.fetchIfUnseen(find.otherRevisions(sync, revision, find.dependenciesOf(sync)))
+	sync.Status.Lock = lock.ToAPI() // the status may lag behind the loop; this field is not shared with the cache
 	return find.blockingSteps(sync, revision)
 }
 

@@ -14,6 +14,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/expand/flux"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
 	"github.com/gitops-ops/gitops-ops/internal/source/oci"
@@ -146,6 +147,9 @@ func withDefaultBranch(ref git.Ref, revision string) git.Ref {
 // followsParent reports whether the commits that a Sync reads may also change its spec.
 // A suspended parent writes no spec, so its children go on with their current specs.
 func (find syncLookup) followsParent(sync *v1alpha1.Sync, revision string) bool {
+	if lock := status.LockFromAPI(sync.Status.Lock); lock.Revision != "" && lock.IsOwn() {
+		return false // its parent is at another commit, and gives it that one's spec
+	}
 	parent := find(parentOf(sync))
 	if parent == nil {
 		return !sync.Spec.HasSource()
@@ -181,4 +185,22 @@ func (find syncLookup) otherRevisions(sync *v1alpha1.Sync, revision string, othe
 		}
 	}
 	return revisions
+}
+
+// notifyAncestor returns the nearest Sync, from this one upwards, that has channels, or nil.
+// Anyone can put a parent's labels on a Sync, so across namespaces the parent's status must list it too.
+func (find syncLookup) notifyAncestor(sync *v1alpha1.Sync) *v1alpha1.Sync {
+	seen := map[object.Owner]bool{}
+	for len(sync.Spec.Notify) == 0 {
+		seen[ownerOf(sync)] = true
+		parent := find(parentOf(sync))
+		if parent == nil || seen[ownerOf(parent)] {
+			return nil
+		}
+		if parent.Namespace != sync.Namespace && !listsChild(parent, ownerOf(sync)) {
+			return nil
+		}
+		sync = parent
+	}
+	return sync
 }

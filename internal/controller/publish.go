@@ -36,7 +36,7 @@ func (r *reconciler) publish(
 	ctx context.Context, entry *syncEntry, sync *v1alpha1.Sync, progress loopProgress,
 ) (time.Duration, error) {
 	report := progress.report
-	isUrgent := report != nil && (report.Settled || hasJustLostQuorum(sync, report))
+	isUrgent := report != nil && (report.Settled || hasJustLostQuorum(sync, report) || concernsOthers(sync, report))
 	unwrittenFor := min(time.Since(progress.busySince), time.Since(entry.writtenAt))
 	switch {
 	case progress.finished:
@@ -67,6 +67,12 @@ func (r *reconciler) publish(
 	return untilMessageChanges(next, now), r.writeStatus(ctx, entry, sync, next, mayAnnounce)
 }
 
+// concernsOthers reports whether children have a new lock to follow, or dependents must stop promoting.
+func concernsOthers(sync *v1alpha1.Sync, report *reconcile.Report) bool {
+	hasFallenIll := len(sync.Status.HealthyRevisions) > 0 && len(report.Status.HealthyRevisions) == 0
+	return !report.Partial && (hasFallenIll || !equality.Semantic.DeepEqual(sync.Status.Lock, report.Status.Lock.ToAPI()))
+}
+
 // hasJustLostQuorum reports whether a report has a lost quorum, and the Sync's status does not say so yet.
 func hasJustLostQuorum(sync *v1alpha1.Sync, report *reconcile.Report) bool {
 	return len(report.Status.LostQuorums()) > 0 && eventStateOf(sync.Status).reason != v1alpha1.ReasonQuorumLost
@@ -92,7 +98,7 @@ func (r *reconciler) writeStatus(
 	before, after := eventStateOf(sync.Status), eventStateOf(next)
 	isAnnounced := mayAnnounce || before.reason != after.reason
 	if isAnnounced && after.needsEventAfter(before) {
-		r.events.send(written, stateChangedEvent(written))
+		r.events.send(written, stateChangedEvent(written, entry.lastEntry()))
 	}
 	return nil
 }

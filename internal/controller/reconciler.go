@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,11 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/notify"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
+	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
@@ -41,6 +45,9 @@ type reconciler struct {
 	clients     *kube.Clients
 	neighbors   *neighbors.Shared
 	waiters     syncWaiters
+	// lockWaiters are woken only by a change of a Sync that has a lock.
+	lockWaiters syncWaiters
+	hub         *notify.Hub
 	turns       startTurns
 	deferred    deferredWakes
 	// progressStatuses and progressSaves ration the writes of progress, to the status and to the record.
@@ -80,6 +87,14 @@ func (e *syncEntry) stopLoop() {
 		e.running.stop()
 		e.running = nil
 	}
+}
+
+// lastEntry returns the newest entry of the history, as the running loop has reported it.
+func (e *syncEntry) lastEntry() history.Entry {
+	if e.running == nil {
+		return history.Entry{}
+	}
+	return cmp.Or(e.running.currentProgress().report, &reconcile.Report{}).LastEntry
 }
 
 // hasLoopEnded reports whether the last loop has ended, or none was ever started.
@@ -140,7 +155,11 @@ func (r *reconciler) reconcileSync(ctx context.Context, entry *syncEntry, sync *
 	if sync.Spec.Suspend && sync.DeletionTimestamp == nil {
 		entry.stopLoop()
 		r.metrics.forget(ownerOf(sync))
-		return 0, r.writeStatus(ctx, entry, sync, suspendedStatus(sync), true)
+		if sync.Status.ObservedGeneration == sync.Generation && wasShownSuspended(sync) {
+			r.metrics.setReady(ownerOf(sync), sync.Status)
+			return 0, nil
+		}
+		return 0, r.writeStatus(ctx, entry, sync, suspendedStatus(sync, r.recordSuspension(ctx, sync).Details()), true)
 	}
 	err := r.ensureLoop(ctx, entry, sync)
 	if errors.Is(err, errSecretNotRead) || r.isShuttingDown() {

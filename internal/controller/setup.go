@@ -3,6 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/util/workqueue"
@@ -21,7 +22,9 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/controller/receiver"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/wake"
+	"github.com/gitops-ops/gitops-ops/internal/notify"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 )
 
@@ -37,6 +40,10 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) (err error)
 	r.entries = map[object.Owner]*syncEntry{}
 	r.metrics = newMetrics()
 	r.waiters.bySync = map[object.Owner]map[wake.Signal]bool{}
+	r.lockWaiters.bySync = map[object.Owner]map[wake.Signal]bool{}
+	r.hub = notify.NewHub(notify.Options{Warn: func(sync object.Owner, message string) {
+		r.events.writeLog(sync, status.Warn(message), "")
+	}})
 	r.loopCtx, r.cancelLoops = context.WithCancel(context.WithoutCancel(ctx))
 	r.watches = kube.NewNamedWatches(r.loopCtx)
 	r.progressStatuses, r.progressSaves = newProgressLimiter(), newProgressLimiter()
@@ -81,6 +88,7 @@ func (r *reconciler) addController(mgr manager.Manager) error {
 		For(&v1alpha1.Sync{}).
 		Watches(&v1alpha1.Sync{}, handler.EnqueueRequestsFromMapFunc(r.wakeWaiters)).
 		Watches(&v1alpha1.Sync{}, handler.Funcs{UpdateFunc: enqueueRelatives}).
+		Watches(&v1alpha1.Sync{}, handler.Funcs{UpdateFunc: r.wakeLockWaiters}).
 		Watches(&v1alpha1.Sync{}, handler.EnqueueRequestsFromMapFunc(r.descendantRequests),
 			builder.WithPredicates(specOrLabelsChanged)).
 		WatchesRawSource(captureQueue).
@@ -95,6 +103,9 @@ func (r *reconciler) stopLoopsOnShutdown(ctx context.Context) error {
 	r.cancelLoops()
 	r.mu.Unlock()
 	r.loops.Wait()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownTimeout/4)
+	defer cancel()
+	r.hub.Close(ctx)
 	return nil
 }
 
@@ -126,11 +137,24 @@ func (r *reconciler) wakeWaiters(_ context.Context, changed client.Object) []crr
 	return nil
 }
 
+// wakeLockWaiters wakes a locked Sync's children, and the parent that counts their votes.
+func (r *reconciler) wakeLockWaiters(_ context.Context, change event.UpdateEvent, _ workQueue) {
+	before, _ := change.ObjectOld.(*v1alpha1.Sync) // nothing else is watched
+	after, _ := change.ObjectNew.(*v1alpha1.Sync)
+	if before.Status.Lock != nil || after.Status.Lock != nil {
+		r.lockWaiters.wake(ownerOf(after))
+	}
+}
+
 // enqueueRelatives enqueues a Sync's parent and children when it has fetched a new revision, so that they fetch it too.
 func enqueueRelatives(_ context.Context, change event.UpdateEvent, queue workQueue) {
 	before, _ := change.ObjectOld.(*v1alpha1.Sync) // nothing else is watched
 	after, _ := change.ObjectNew.(*v1alpha1.Sync)
-	if before.Status.LastAttemptedRevision != after.Status.LastAttemptedRevision {
+	// A child in another namespace inherits its parent's channels only once it is listed.
+	hasOtherChildren := !slices.EqualFunc(before.Status.Children, after.Status.Children, func(a, b v1alpha1.Child) bool {
+		return keyOf(a) == keyOf(b)
+	})
+	if before.Status.LastAttemptedRevision != after.Status.LastAttemptedRevision || hasOtherChildren {
 		for _, key := range relativesOf(after) {
 			queue.Add(requestFor(key))
 		}

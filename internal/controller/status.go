@@ -33,6 +33,7 @@ func resetStatus(sync *v1alpha1.Sync) *v1alpha1.Sync {
 	next.Status.ObservedGeneration = sync.Generation
 	next.Status.Steps = nil
 	next.Status.MoreSteps = 0
+	next.Status.HealthyRevisions = nil // only a loop that watches the objects can vouch for them
 	return next
 }
 
@@ -79,12 +80,13 @@ func stalledStatus(sync *v1alpha1.Sync, reason string, err error) v1alpha1.SyncS
 }
 
 // suspendedStatus leaves a Ready Sync Ready, so that suspending it does not stall its parent.
-func suspendedStatus(sync *v1alpha1.Sync) v1alpha1.SyncStatus {
+// details says who suspended it, and why.
+func suspendedStatus(sync *v1alpha1.Sync, details string) v1alpha1.SyncStatus {
 	ready := metav1.ConditionUnknown
 	if isReady(sync) {
 		ready = metav1.ConditionTrue
 	}
-	const message = "suspended: nothing is applied, repaired or pruned"
+	message := "suspended" + details + ": nothing is applied, repaired or pruned"
 	return setConditions(resetStatus(sync), ready, "", v1alpha1.ReasonSuspended, message)
 }
 
@@ -92,19 +94,19 @@ func suspendedStatus(sync *v1alpha1.Sync) v1alpha1.SyncStatus {
 func reportedStatus(sync *v1alpha1.Sync, loopReport reconcile.Report, now time.Time) v1alpha1.SyncStatus {
 	current := loopReport.Status
 	if current.Phase == status.Suspended {
-		return suspendedStatus(sync)
+		return suspendedStatus(sync, loopReport.Suspension.Details())
 	}
 	next := resetStatus(sync)
 	if !loopReport.Partial {
 		setRevisionsAndCounts(&next.Status, loopReport)
 	}
 	if current.Phase == status.Ready {
-		message := current.Message + " at " + current.Revision
+		message := current.Headline(current.Message + " at " + current.Revision)
 		return setConditions(next, metav1.ConditionTrue, "", v1alpha1.ReasonSucceeded, message)
 	}
 	setSteps(&next.Status, loopReport)
 	reason := reasonOf(current)
-	message := describeSteps(next.Status, now)
+	message := current.Headline(describeSteps(next.Status, now))
 	switch {
 	case current.Phase == status.Stalled:
 		return setConditions(next, metav1.ConditionFalse, meta.StalledCondition, reason, message)
@@ -123,6 +125,8 @@ func setRevisionsAndCounts(next *v1alpha1.SyncStatus, loopReport reconcile.Repor
 	next.Objects = current.Objects
 	next.Healthy = current.Healthy
 	next.LastHandledReconcileAt = cmp.Or(loopReport.HandledRequestedAt, next.LastHandledReconcileAt)
+	next.Lock = current.Lock.ToAPI()
+	next.HealthyRevisions = status.HealthyRevisionsToAPI(current.HealthyRevisions)
 	next.Children = loopReport.Children
 	next.ChildrenRevision = ""
 	next.ReleasedRevision = ""
@@ -187,6 +191,8 @@ func reasonOf(current status.Status) string {
 		return v1alpha1.ReasonDenied
 	case first.ID.Kind.AwaitsSync():
 		return v1alpha1.ReasonDependencyNotReady
+	case first.ID.Kind == status.RolledBackStep:
+		return v1alpha1.ReasonRolledBack
 	case first.State == status.Failed:
 		return v1alpha1.ReasonStepFailed
 	case first.State == status.Held:

@@ -75,12 +75,14 @@ func (r *reconciler) resolveTask(
 	sync *v1alpha1.Sync, secrets *kube.NamedReader,
 ) (t task, lineage []*v1alpha1.Sync, err error) {
 	var used []kube.Named
+	lacksSecret := false
 	defer func() { secrets.KeepOnly(used...) }()
 	readSecret := func(namespace, name string) (map[string][]byte, error) {
 		named := kube.Named{Client: r.home, Resource: kube.Secrets, Namespace: namespace, Name: name}
 		used = append(used, named)
 		content, current := secrets.Get(named)
 		if !current {
+			lacksSecret = true
 			return nil, errSecretNotRead
 		}
 		if content == nil {
@@ -102,7 +104,7 @@ func (r *reconciler) resolveTask(
 	} else {
 		t.options, err = resolveToDelete(sync, t.job, readSecret)
 	}
-	if errors.Is(err, errSecretNotRead) {
+	if lacksSecret {
 		return task{}, nil, errSecretNotRead
 	}
 	if t.options.Cluster == "" {
@@ -117,7 +119,7 @@ func (r *reconciler) resolveTask(
 func (r *reconciler) resolveToEnforce(
 	sync *v1alpha1.Sync, readSecret spec.SecretReader,
 ) (spec.Options, []*v1alpha1.Sync, error) {
-	caller := spec.Caller{ReadSecret: readSecret}
+	caller := spec.Caller{ReadSecret: readSecret, Notifies: true, NotifyAncestor: syncLookup(r.cachedSync).notifyAncestor(sync)}
 	lineage, lineageErr := syncLookup(r.cachedSync).lineage(sync)
 	if lineageErr == nil {
 		lineageErr = r.checkForeignSecrets(lineage[len(lineage)-1])

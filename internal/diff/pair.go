@@ -137,6 +137,7 @@ func (p *syncPair) simulateAndReport(model *simulate.Sync, comparison review.Com
 	p.Fill(comparison)
 	p.Wrappers = p.listWrappers()
 	p.noteSyncChanges()
+	p.noteStart(now)
 	p.reportWaits()
 	p.reportUnknownValues()
 	if len(p.head.resolved.Unknown) > 0 && p.Differs() {

@@ -140,3 +140,23 @@ func sameHealth(a, b *policydata.Health) bool {
 	var key object.Key
 	return key.Digest(a.Ready, a.Failed, a.Expressions) == key.Digest(b.Ready, b.Failed, b.Expressions)
 }
+
+// Compare returns the objects to which decisions give other content than the record does, and those that they drop.
+func (r Record) Compare(decisions []policydata.Decision, key object.Key) (changed map[object.ID]object.Object, dropped []object.ID) {
+	changed = map[object.ID]object.Object{}
+	isRendered := make(map[object.ID]bool, len(decisions))
+	for _, decision := range decisions {
+		id := decision.Object.ID()
+		isRendered[id] = true
+		old := r.Entries[id]
+		if old == nil || old.Departed || (!decision.IsKept && old.digestFor(key, decision) != old.Digest) {
+			changed[id] = decision.Object
+		}
+	}
+	for id, entry := range r.Entries {
+		if !entry.Departed && !isRendered[id] {
+			dropped = append(dropped, id)
+		}
+	}
+	return changed, dropped
+}

@@ -11,6 +11,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 	"github.com/gitops-ops/gitops-ops/internal/plan/rollout"
 	"github.com/gitops-ops/gitops-ops/internal/plan/trust"
 )
@@ -35,6 +36,9 @@ type decider struct {
 	holdReasons []string
 	// unready marks the wrappers that have not been healthy.
 	unready map[object.ID]bool
+	// closures caches what some windows say now, and windowSteps has a step for each that holds something.
+	closures    map[string]window.Closure
+	windowSteps map[status.StepID]status.Step
 	// offered marks the objects that have an action.
 	offered map[object.ID]bool
 	// reserved holds the actions that wait for a group's move.
@@ -59,6 +63,7 @@ func newDecider(p *Plan, facts SyncFacts) *decider {
 			FinishedTasks: map[string][]rollout.Task{},
 			DomainRecords: map[string]trust.DomainRecord{},
 			Absent:        map[object.ID]bool{},
+			Troubles:      map[object.ID]Trouble{},
 			Proven:        true,
 			Settled:       true,
 			SettledCache:  make(SettledCache, len(p.nodes)),
@@ -66,6 +71,8 @@ func newDecider(p *Plan, facts SyncFacts) *decider {
 		},
 		assumed:      map[schema.GroupKind]*node{},
 		unready:      map[object.ID]bool{},
+		closures:     map[string]window.Closure{},
+		windowSteps:  map[status.StepID]status.Step{},
 		offered:      map[object.ID]bool{},
 		reserved:     map[object.ID]Action{},
 		groupStates:  map[*node]*groupState{},

@@ -25,6 +25,10 @@ type SyncFacts struct {
 	Unconfirmed bool
 	// Doubt is the doubt about the record, as the last pass left it.
 	Doubt RecordDoubt
+	// IgnoresWindows is for a simulation, which shows what happens once they are open.
+	IgnoresWindows bool
+	// IsRolledBack says that the accepted revision is one that the sync has gone back to.
+	IsRolledBack bool
 	// Key makes the digests in the names of pinned copies.
 	Key object.Key
 	Now time.Time
@@ -85,6 +89,12 @@ type NextActions struct {
 	Wanted []object.ID
 	// UnreadyWrappers are the HelmReleases and Kustomizations that have not been healthy with their present content.
 	UnreadyWrappers []object.ID
+	// Troubles holds one for each wrapper that has any, and under the zero ID one of the other objects.
+	Troubles map[object.ID]Trouble
+	// IsIll says that some object lacks its health, or cannot be seen. A child Sync that is at work does not count.
+	IsIll bool
+	// SkipsChange says that an annotation on a live object keeps the revision's content from it.
+	SkipsChange bool
 	// Absent marks the objects that have been applied and are gone, with no write under way.
 	Absent map[object.ID]bool
 	// Proven says that each object has been healthy with its present content. Under SkipHealth, applied is enough.
@@ -125,6 +135,7 @@ func Next(p *Plan, facts SyncFacts) NextActions {
 	d.next.UnreadyWrappers = d.listUnreadyWrappers()
 	d.closeBridges()
 	d.recheckReplacements()
+	d.reportWindows()
 	d.reportRotations()
 	d.sweepCopies()
 	d.reportHeldPrunes()
@@ -172,12 +183,15 @@ func (d *decider) countApply(n *node, progress *stepProgress) {
 	if progress.isDone() {
 		d.next.Healthy++
 	}
+	isUnwell := progress.step.State == status.Waiting && (progress.awaitsHealth || d.Observed.Views[n.scope].State != ViewOpen)
+	d.next.IsIll = d.next.IsIll || progress.step.State == status.Failed || (isUnwell && !n.id.IsSync())
 	if d.isAssumed(n) && d.assumed[n.id.GroupKind()] == nil {
 		d.assumed[n.id.GroupKind()] = n
 	}
 	if progress.proven {
 		return
 	}
+	d.noteTrouble(n, progress)
 	if wrapper := n.entry.Decision.Wrapper; wrapper != (object.ID{}) {
 		d.unready[wrapper] = true
 	}

@@ -33,6 +33,8 @@ func (d *decider) apply(n *node, progress *stepProgress) {
 	if n.isLeftAlone(live) || isKeptByOther {
 		progress.applied, progress.proven, progress.inSync = true, true, true
 		progress.leftAlone = true
+		isLeftByHand := !isKeptByOther && !entry.Decision.IsSuspended && !n.leftAlone
+		d.next.SkipsChange = d.next.SkipsChange || (isLeftByHand && live.Digest != entry.Digest && !n.createOnly)
 		if !isKeptByOther && !entry.Decision.IsSuspended {
 			d.next.Notes = append(d.next.Notes, n.id.String()+" is left alone, as its annotation asks")
 		}
@@ -130,6 +132,8 @@ func (d *decider) applyNewContent(n *node, entry *Entry, live *Live, progress *s
 	switch {
 	case unmet != nil:
 		progress.waitFor(unmet)
+	case d.startsChange(n, entry, live, progress.form) && d.waitsForWindow(n, progress):
+		// The step says why.
 	case d.fallsBack(n, entry):
 		d.applyUnderFallback(n, entry, live, progress)
 		return

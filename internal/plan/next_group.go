@@ -177,6 +177,8 @@ func (d *decider) groupFacts(state *groupState) rollout.GroupFacts {
 			Stuck:    pause.stuck,
 			Brief:    !pause.stuck && d.isBusy(),
 		}
+	} else if closed := d.windowPause(state); closed != nil {
+		facts.Pause = &rollout.Pause{WaitsFor: closed.waitsFor, LastSeen: closed.lastSeen, Stuck: true, LetsFinish: true}
 	}
 	return facts
 }

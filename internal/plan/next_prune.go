@@ -103,6 +103,8 @@ func (d *decider) inspectAndDelete(n *node, entry *Entry, inspect Action, progre
 		progress.hold(d.whyHeld(n, live, inspection))
 	case d.lossesOf(inspect, inspection).Any():
 		d.holdForLosses(n, inspect, progress)
+	case d.waitsForWindow(n, progress):
+		// The step says why.
 	case d.awaitsDeleteHooks(n):
 		progress.isFreeToGo = true
 		progress.waitFor(d.obstacleOf(n.uninstall))

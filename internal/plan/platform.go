@@ -53,6 +53,9 @@ func (r Record) PlatformSteps() PlatformSteps {
 			}
 		}
 	}
+	for _, each := range r.Accepted.Settings.Windows {
+		steps.ids[each.Step()] = each.IsPlatforms
+	}
 	maps.DeleteFunc(steps.ids, func(_ status.StepID, isPlatforms bool) bool { return !isPlatforms })
 	return steps
 }

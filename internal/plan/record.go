@@ -38,9 +38,12 @@ type Accepted struct {
 	Commit string `json:"commit,omitempty"`
 	Origin Origin `json:"origin"`
 	// Inputs digests the rendered objects and the policy.
-	Inputs   string              `json:"inputs"`
-	Settings policydata.Settings `json:"settings,omitzero"`
-	Warnings []string            `json:"warnings,omitempty"`
+	Inputs string `json:"inputs"`
+	// RenderDigest is like Inputs, but stays the same when lines move. PolicyDigest is that of the policy alone.
+	RenderDigest string              `json:"renderDigest,omitempty"`
+	PolicyDigest string              `json:"policyDigest,omitempty"`
+	Settings     policydata.Settings `json:"settings,omitzero"`
+	Warnings     []string            `json:"warnings,omitempty"`
 	// EmptyInputs describes the values files and the like that were empty,
 	// so that the next revision can tell which files it has emptied.
 	EmptyInputs []string `json:"emptyInputs,omitempty"`

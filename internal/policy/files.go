@@ -150,7 +150,7 @@ func (f folder) checkOtherPackage(declared string, names []string) (problems obj
 			switch label, _ := regularLabel(field); label {
 			case "objects":
 				exportsObjects = true
-			case "rules", "groups", "trust", "onError", "forbidWaive":
+			case "rules", "groups", "trust", "windows", "onError", "forbidWaive":
 				misplaced = append(misplaced, problemAt(field.Pos(),
 					"%s in %s would be ignored; begin the file with \"package %s\"", label, where, packageName))
 			}

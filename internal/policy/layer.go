@@ -9,6 +9,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 )
 
 // layer is the built-in, the platform's or the repository's policy.
@@ -17,6 +18,7 @@ type layer struct {
 	rules       []*rule
 	groups      []*group
 	domains     []*domain
+	windows     []window.Window
 	haltOnError bool
 	// unwaivable names the built-in rules that a repository may not waive.
 	unwaivable []string
@@ -89,13 +91,15 @@ func (r *reader) readLayer(root cue.Value, into *layer) {
 			into.groups = r.readGroups(value)
 		case "trust":
 			into.domains = r.readDomains(value)
+		case "windows":
+			into.windows = r.readWindows(value)
 		default:
 			r.readLayerSetting(selector, value, into)
 		}
 	}
 }
 
-// readLayerSetting reads a top-level field other than rules, groups and trust.
+// readLayerSetting reads a top-level field other than rules, groups, trust and windows.
 func (r *reader) readLayerSetting(selector cue.Selector, value cue.Value, into *layer) {
 	if hasConflict(value) {
 		return

@@ -35,7 +35,7 @@ func TestAMistakeInAPolicyIsAnErrorWithItsPosition(t *testing.T) {
 	for source, want := range map[string]string{
 		`rule: a: {}`:                     `unknown field "rule"; did you mean "rules"?`,
 		`onerror: "halt"`:                 `unknown field "onerror"; did you mean "onError"?`,
-		`limit: 3`:                        `unknown field "limit"; the fields here are forbidWaive, groups, onError, rules, trust; a helper's name begins with _ or #`,
+		`limit: 3`:                        `unknown field "limit"; the fields here are forbidWaive, groups, onError, rules, trust, windows; a helper's name begins with _ or #`,
 		`if false {rulse: {}}`:            `unknown field "rulse"…`,
 		`("rul" + "e"): {}`:               `unknown field "rule"…`,
 		`onError: "stop"`:                 `onError must be "continue" or "halt"`,

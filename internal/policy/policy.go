@@ -113,6 +113,7 @@ func (lib library) load(sources Sources) (*Policy, error) {
 		HaltOnError:   p.builtIn.haltOnError || p.platform.haltOnError || p.repository.haltOnError,
 		PlatformHalts: p.platform.haltOnError,
 		OutsideHealth: p.outsideHealth(),
+		Windows:       p.Windows(),
 	}
 	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %x %q %q",
 		l.schema.digest, lib.digest, libraryFiles.digest(), platformFiles.digest(), repositoryFiles.digest(),

@@ -14,8 +14,8 @@ import (
 
 // schema is policies/schema, in a form that both syntax and values are checked against.
 type schema struct {
-	policy, rule, group, domain *shape
-	digest                      []byte
+	policy, rule, group, domain, window *shape
+	digest                              []byte
 }
 
 // shape is what the schema allows in one place.
@@ -42,6 +42,7 @@ func loadSchema(context *cue.Context, library fs.FS) (schema, error) {
 		rule:   each("rules"),
 		group:  each("groups"),
 		domain: each("trust"),
+		window: each("windows"),
 		digest: files.digest(),
 	}, nil
 }

@@ -8,6 +8,7 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
@@ -18,12 +19,20 @@ import (
 
 // judgePending accepts or rejects the pending revision, or schedules a retry. An error from it ends the loop.
 func (l *loop) judgePending(ctx context.Context) error {
+	return l.concludePending(l.tryToAccept(ctx, l.intake.pending))
+}
+
+// concludePending acts on the result of judging the pending revision. It returns only an error that ends the loop.
+func (l *loop) concludePending(err error) error {
 	in := &l.intake
-	err := l.tryToAccept(ctx, in.pending)
 	switch {
 	case errors.Is(err, record.ErrSuperseded):
 		return err
 	case err == nil || isRejection(err):
+		if err != nil {
+			l.markAttempted(in.pending)
+			l.recordRejection(in.pending, err)
+		}
 		in.pending = nil
 		in.failure = retryState{}
 		in.rejection = err
@@ -52,6 +61,9 @@ func (l *loop) tryToAccept(ctx context.Context, found *candidate) error {
 		Commit: found.revision.Commit(),
 		Origin: l.origin(found.revision),
 		Inputs: l.digestInputs(found, resolved),
+
+		RenderDigest: found.renderDigest,
+		PolicyDigest: resolved.Policy.Digest(),
 	}
 	if l.canKeepAccepted(found, accepted) {
 		kept := l.keepAccepted(ctx, found, resolved)
@@ -73,6 +85,7 @@ func (l *loop) judgeAndEnforce(
 	if err != nil {
 		return err
 	}
+	diff := l.compare(judgement.Result.Decisions, resolved.Secrets, history.ToKeep)
 	l.secrets.hideVariables(resolved.Secrets)
 	l.secrets.add(l.state.Key, judgement.Result.Decisions)
 	defer func() { l.secrets.trim(l.state.Record) }()
@@ -89,11 +102,12 @@ func (l *loop) judgeAndEnforce(
 	accepted.Releases = judgement.Releases
 	accepted.Waits = judgement.Waits
 	accepted.Settings = withSharedTables(judgement.Result.Settings)
+	accepted.Settings.Windows = l.carryWindows(found, accepted.Settings.Windows)
 	accepted.Warnings = truncateWarnings(warnings)
 	previous := l.withAliasResolved(l.trustedRecord(judgement.Result.Decisions), accepted.Origin)
 	next := previous.Accept(accepted, judgement.Result, l.state.Key)
 	next = l.guardPrunes(ctx, next, found, judgement.Skipped)
-	if err := l.enforce(ctx, next); err != nil {
+	if err := l.enforce(ctx, next, l.historyAfter(found, diff)); err != nil {
 		return err
 	}
 	l.moves.policy = resolved.Policy
@@ -134,6 +148,7 @@ func (l *loop) keepAccepted(ctx context.Context, found *candidate, resolved revi
 		return false
 	}
 	l.recordSetup(found)
+	l.state.History = l.state.History.WithoutWaiting()
 	return true
 }
 
@@ -178,13 +193,14 @@ func (l *loop) applyApprovals(judgement revision.Judgement) (warnings []string, 
 }
 
 // enforce makes next the record that the loop works from. It stores the record before any action can follow from it.
-func (l *loop) enforce(ctx context.Context, next plan.Record) error {
+func (l *loop) enforce(ctx context.Context, next plan.Record, past history.History) error {
 	built, err := l.plan.Successor(next)
 	if err != nil {
 		return err
 	}
 	state := l.state
 	state.Record = next
+	state.History = past
 	state.Settled = false
 	state.UnreadyWrappers = l.unreadyAfter(next)
 	// A deletion runs no policy, so it does not clear the doubt about a record that the controller did not write.

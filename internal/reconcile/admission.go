@@ -21,6 +21,14 @@ func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, er
 	}
 	facts := l.admissionFacts(now)
 	in.admission = admit.Next(facts)
+	if in.admission.IsGated && in.pending.diff == nil {
+		// Only its diff tells whether the revision changes anything, and whoever approves it needs that too.
+		if err := l.findDiff(ctx, in.pending, now); err != nil || in.pending.diff == nil {
+			return false, l.retryDiff(err)
+		}
+		facts = l.admissionFacts(now)
+		in.admission = admit.Next(facts)
+	}
 	if l.rendersAgainFirst(facts) {
 		return false, nil
 	}
@@ -36,8 +44,34 @@ func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, er
 		l.markAttempted(in.pending)
 		in.triedSource = true
 		in.rejection = nil
+		if in.admission.IsGated {
+			l.recordWait(in.pending, in.admission)
+		}
 	}
 	return false, nil
+}
+
+// findDiff sets a candidate's diff, unless the last try has failed too recently.
+func (l *loop) findDiff(ctx context.Context, found *candidate, now time.Time) error {
+	if now.Before(l.intake.failure.retryAt) {
+		return nil
+	}
+	_, diff, err := l.judgeAndCompare(ctx, found)
+	if err == nil {
+		found.diff = &diff
+		l.intake.failure = retryState{}
+	}
+	return err
+}
+
+// retryDiff treats an error in finding a diff as one in judging, so that no revision passes a gate by it.
+func (l *loop) retryDiff(err error) error {
+	l.intake.admission = admit.Admission{Outcome: admit.Wait}
+	if err == nil {
+		l.wakeAt(l.intake.failure.retryAt)
+		return nil
+	}
+	return l.concludePending(err)
 }
 
 // rendersAgainFirst reports whether an admitted revision must wait for a new render. A revision that has waited for
@@ -80,9 +114,10 @@ func (l *loop) admissionFacts(now time.Time) admit.RevisionFacts {
 	if l.isAttempted(found) {
 		facts.Approved = l.requests.Approved(l.state.Attempted)
 	}
+	l.addGateFacts(&facts, found)
 	// These facts cost a fetch or a digest, so they are gathered only where a check will read them.
 	if !facts.Candidate.IsEnforced {
-		facts.OtherSyncs = slices.Concat(l.Host.BlockingSteps(name), l.suspendedParentSteps(now))
+		facts.OtherSyncs = slices.Concat(l.Host.BlockingSteps(name, l.chooser.Lock), l.suspendedParentSteps(now), l.chooser.Steps)
 		facts.Candidate.ChangesNothing = len(facts.OtherSyncs) > 0 && l.changesNothing(found)
 	}
 	return facts

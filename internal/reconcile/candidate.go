@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
@@ -35,6 +36,13 @@ type candidate struct {
 	// wasRefreshed says that the fetch asked again for all that its charts have read.
 	wasRefreshed bool
 	staleness    staleness
+	// choice is the chooser's number when the fetch began.
+	choice int
+	// failedReleases identifies the HelmReleases that the render was to take back.
+	failedReleases string
+
+	// diff is set once a gate has held the revision.
+	diff *history.Diff
 	// specCheck is used only by the loop, while the revision is pending.
 	specCheck specCheck
 	// cachedInputsDigest caches loop.digestInputs, which each pass needs while the revision waits.
@@ -59,7 +67,9 @@ type renderResult struct {
 	remoteUse inputs.ExternalUse
 	// contentDigest is the digest of rendered, or of renderErr if that is set.
 	contentDigest string
-	sums          object.HashCache
+	// renderDigest covers only what is applied, and the policy. It is "" after an error.
+	renderDigest string
+	sums         object.HashCache
 	// renderErr is why the revision did not render.
 	renderErr error
 }
@@ -74,7 +84,9 @@ func (c *candidate) computeDigest(key object.Key, last *candidate) {
 		return
 	}
 	var sum []byte
-	sum, c.sums = c.sums.Of(release.WithoutRandomValues(c.rendered.Objects, c.rendered.RandomFields))
+	stable := release.WithoutRandomValues(c.rendered.Objects, c.rendered.RandomFields)
+	sum, c.sums = c.sums.Of(stable)
+	c.renderDigest = key.Digest(c.sums.OfContents(stable), c.rendered.Policy.Digest(), namesAndInputsOf(c.rendered.Output))
 	c.contentDigest = key.Digest(sum, c.rendered.Warnings, c.rendered.Policy.Digest())
 	if len(c.rendered.EmptyFiles) > 0 {
 		c.contentDigest = key.Digest(c.contentDigest, c.rendered.EmptyFiles)
@@ -82,6 +94,18 @@ func (c *candidate) computeDigest(key object.Key, last *candidate) {
 	if details := detailsOf(c.rendered.Output); len(details) > 0 {
 		c.contentDigest = key.Digest(c.contentDigest, details)
 	}
+}
+
+// namesAndInputsOf returns what decides a chart's objects besides their content: their release, and their random values.
+func namesAndInputsOf(output renderdata.Output) (texts []string) {
+	for _, each := range output.Releases {
+		texts = append(texts, each.Name)
+	}
+	for _, random := range output.RandomFields {
+		texts = append(texts, random.Inputs...)
+	}
+	slices.Sort(texts)
+	return texts
 }
 
 // detailsOf returns what a render says of its charts and wrappers, besides their objects.
@@ -111,6 +135,7 @@ func (c *candidate) sameAs(other *candidate) bool {
 func (c *candidate) copyInputsFrom(later *candidate) {
 	c.platformDigest = later.platformDigest
 	c.remoteUse = later.remoteUse
+	c.failedReleases = later.failedReleases
 	c.renderInputs = later.renderInputs
 	c.renderInputsDigest = later.renderInputsDigest
 }

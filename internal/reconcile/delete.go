@@ -114,7 +114,7 @@ func (r *runner) pruneAll(ctx context.Context) (Outcome, error) {
 	if l.state.Attempted.Name != Deletion {
 		l.state.Attempted = status.Revision{Name: Deletion, Sequence: l.state.Attempted.Sequence + 1}
 	}
-	if err := l.enforce(ctx, l.trustedRecord(nil).Dismantle(l.state.Attempted)); err != nil {
+	if err := l.enforce(ctx, l.trustedRecord(nil).Dismantle(l.state.Attempted), l.state.History); err != nil {
 		return Outcome{}, err
 	}
 	l.intake.triedSource = true

@@ -3,10 +3,16 @@ package reconcile
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
@@ -16,11 +22,17 @@ import (
 // fetcher holds a copy of what one fetch needs, so that the fetch can run concurrently with the loop.
 type fetcher struct {
 	Options
-	key      object.Key
-	last     *candidate
-	store    inputs.Store
+	key   object.Key
+	last  *candidate
+	store inputs.Store
+	// renders is nil for a side fetch.
 	renders  *revision.Cache
 	progress *fetchProgress
+	// wanted names the revision, or is "" for the newest. refusal is why it may not be fetched.
+	wanted         string
+	refusal        error
+	enforcedCommit string
+	remedies       map[object.ID]release.Remedy
 	// isRequested says that someone has asked for this fetch.
 	isRequested bool
 	// acceptedCommit is the accepted commit, if its policy or some of its Secrets' values are missing.
@@ -38,28 +50,47 @@ func (l *loop) fetchIfDue(ctx context.Context, now time.Time) {
 		l.wakeAt(l.fetches.dueAt)
 		return
 	}
-	newest := l.intake.newest
-	requests := requestTokens{reconcileAt: l.requests.ReconcileAt, requestedAt: l.triggers.RequestedAt}
-	l.fetchProgress = &fetchProgress{began: now, onChange: l.wakes.Raise}
-	f := fetcher{
-		Options:     l.Options,
-		key:         l.state.Key,
-		last:        newest,
-		store:       l.store,
-		renders:     &l.renderCache,
-		progress:    l.fetchProgress,
-		isRequested: requests != l.fetches.handled || (newest != nil && newest.staleness == isRenderedAgain),
+	newest, lock := l.intake.newest, l.chooser.Lock
+	f, found := l.newFetcher(lock.Revision, lock.Cause == status.RolledBack, now)
+	f.last, f.store, f.renders = newest, l.store, &l.renderCache
+	f.isRequested = found.requests != l.fetches.handled || (newest != nil && newest.staleness == isRenderedAgain)
+	found.wasRefreshed = f.isRequested
+	if lock.IsAutomatic || !lock.IsOwn() {
+		f.refusal = nil // no request has named the revision
 	}
-	found := &candidate{requests: requests, acceptedInputs: l.state.Record.Accepted.Inputs, wasRefreshed: f.isRequested}
-	f.RenderEnv = l.renderEnvironment(found, now)
 	if l.needsAcceptedRender() {
 		f.acceptedCommit = l.state.Record.Accepted.Commit
 	}
 	if newest == nil || newest.revision.Kind == source.OnDisk {
 		f.recordedFiles = l.state.Record.Files()
 	}
-	l.fetches.start(now, l.Interval)
+	l.fetchProgress = f.progress
+	l.chooser.other.isDue = true
+	ctx = l.fetches.start(ctx, now, l.Interval)
 	go func() { l.fetched <- f.fetch(ctx, found) }()
+}
+
+// newFetcher prepares the fetch of a revision, or of the newest if wanted is "". It uses no cache of renders.
+func (l *loop) newFetcher(wanted string, isRollback bool, now time.Time) (fetcher, *candidate) {
+	f := fetcher{
+		Options:        l.Options,
+		key:            l.state.Key,
+		progress:       &fetchProgress{began: now, onChange: l.wakes.Raise},
+		wanted:         wanted,
+		enforcedCommit: l.state.Record.Accepted.Commit,
+		remedies:       l.state.Remedies,
+	}
+	found := &candidate{
+		requests:       requestTokens{reconcileAt: l.requests.ReconcileAt, requestedAt: l.triggers.RequestedAt},
+		acceptedInputs: l.state.Record.Accepted.Inputs,
+		choice:         l.chooser.number,
+	}
+	f.RenderEnv = l.renderEnvironment(found, now)
+	if isRollback {
+		f.RenderEnv.Cluster = f.RenderEnv.Cluster.ForRollback()
+		f.refusal = l.checkRollbackTarget(wanted)
+	}
+	return f, found
 }
 
 func (f fetcher) fetch(ctx context.Context, found *candidate) *candidate {
@@ -69,10 +100,13 @@ func (f fetcher) fetch(ctx context.Context, found *candidate) *candidate {
 		return found
 	}
 	found.renderInputsDigest = found.renderInputs.Digest(f.key)
-	found.revision, found.sourceErr = f.Source.Latest(ctx)
+	found.revision, found.sourceErr = f.fetchWanted(ctx)
 	if found.sourceErr == nil {
 		if err := f.render(ctx, found); err != nil {
-			return &candidate{sourceErr: err, requests: found.requests, wasRefreshed: found.wasRefreshed}
+			return &candidate{
+				sourceErr: err, requests: found.requests, wasRefreshed: found.wasRefreshed,
+				acceptedInputs: found.acceptedInputs, choice: found.choice,
+			}
 		}
 	}
 	if f.acceptedCommit != "" && f.acceptedCommit != found.revision.Commit() {
@@ -81,19 +115,83 @@ func (f fetcher) fetch(ctx context.Context, found *candidate) *candidate {
 	return found
 }
 
+func (f fetcher) fetchWanted(ctx context.Context) (source.Revision, error) {
+	switch {
+	case f.refusal != nil:
+		return source.Revision{}, f.refusal
+	case f.wanted == "":
+		return f.Source.Latest(ctx)
+	}
+	return f.fetchNamed(ctx, f.wanted)
+}
+
+// fetchNamed returns a revision by its name, from the cache if it can. It verifies any but the one that is enforced.
+func (f fetcher) fetchNamed(ctx context.Context, name string) (source.Revision, error) {
+	commit := source.CommitOfName(name)
+	if commit == "" {
+		return source.Revision{}, errors.New(name + " was read from a folder on disk, which keeps no earlier state")
+	}
+	get := f.Source.At
+	if commit == f.enforcedCommit {
+		get = f.Source.Accepted
+	}
+	found, err := get(ctx, commit)
+	if err != nil {
+		return source.Revision{}, fmt.Errorf("the commit %s cannot be had: %w", commit, err)
+	}
+	if ref := source.RefOfName(name); ref != "" {
+		found.Kind, found.Ref = f.RefKind(), ref
+	}
+	return found, nil
+}
+
+// readReplacements renders each HelmRelease that has failed from the revision at which it was last healthy.
+func (f fetcher) readReplacements(ctx context.Context, renderInputs inputs.Gathered) map[object.ID]inputs.Replacement {
+	replacements := map[object.ID]inputs.Replacement{}
+	for wrapper, remedy := range f.remedies {
+		if remedy.FailedDigest == "" {
+			continue
+		}
+		healthy, err := f.fetchNamed(ctx, remedy.HealthyRevision)
+		replacement := inputs.Replacement{Err: err}
+		if err == nil {
+			replacement = renderInputs.ReadReplacement(ctx, f.Read, f.renderRequest(healthy), wrapper)
+		}
+		replacement.FailedDigest = remedy.FailedDigest
+		replacements[wrapper] = replacement
+	}
+	return replacements
+}
+
+func (f fetcher) digestFailedReleases() string {
+	var digests []string
+	for _, remedy := range f.remedies {
+		if remedy.FailedDigest != "" {
+			digests = append(digests, remedy.FailedDigest)
+		}
+	}
+	slices.Sort(digests)
+	return strings.Join(digests, " ")
+}
+
 // render sets the candidate's renderResult. It returns only errors that are worth a retry.
 // An error in the revision itself goes into renderErr.
 func (f fetcher) render(ctx context.Context, found *candidate) error {
+	found.failedReleases = f.digestFailedReleases()
 	if f.canReuseLastRender(found) {
 		found.renderResult = f.last.renderResult
 		return nil
 	}
 	f.progress.startRender(cmp.Or(found.revision.Name(), f.URL))
 	ctx = revision.WithQueueObserver(ctx, f.progress.setQueued)
-	reader := f.renders.Reader(f.Read, found.renderInputsDigest)
+	reader := f.Read
+	if f.renders != nil {
+		reader = f.renders.Reader(f.Read, found.renderInputsDigest)
+	}
+	renderInputs := found.renderInputs.WithReplacements(f.readReplacements(ctx, found.renderInputs))
 	request := f.renderRequest(found.revision)
 	request.Refresh = f.isRequested
-	found.rendered, found.remoteUse, found.renderErr = found.renderInputs.Read(ctx, reader, request)
+	found.rendered, found.remoteUse, found.renderErr = renderInputs.Read(ctx, reader, request)
 	if found.renderErr != nil && !isRejection(found.renderErr) {
 		return found.renderErr
 	}
@@ -101,7 +199,7 @@ func (f fetcher) render(ctx context.Context, found *candidate) error {
 		// Reuse the loaded policy: if it runs in this process, it has cached its evaluations.
 		found.rendered.Policy = f.last.rendered.Policy
 	}
-	if found.renderErr == nil && ctx.Err() == nil {
+	if found.renderErr == nil && ctx.Err() == nil && f.renders != nil {
 		found.footprint = f.renders.Footprint()
 		f.publish(found)
 	}
@@ -111,7 +209,7 @@ func (f fetcher) render(ctx context.Context, found *candidate) error {
 	}
 	found.rendered.NoteIgnored(found.revision.Files, f.recordedFiles)
 	found.computeDigest(f.key, f.last)
-	found.revision.Digest = source.Digest{Algorithm: "digest", Hex: found.contentDigest}
+	found.revision.Digest = source.Digest{Algorithm: source.DiskAlgorithm, Hex: found.contentDigest}
 	return nil
 }
 
@@ -133,6 +231,7 @@ func (f fetcher) renderAccepted(ctx context.Context, renderInputs inputs.Gathere
 	if err != nil {
 		return nil
 	}
+	renderInputs = renderInputs.WithReplacements(f.readReplacements(ctx, renderInputs))
 	rendered, _, _ := renderInputs.Read(ctx, f.Read, f.renderRequest(accepted)) // a failed render just has no values
 	return &rendered
 }
@@ -149,6 +248,7 @@ func (f fetcher) canReuseLastRender(found *candidate) bool {
 	}
 	hasSameInputs := found.revision.Digest == last.revision.Digest &&
 		found.platformDigest == last.platformDigest &&
+		found.failedReleases == last.failedReleases &&
 		found.renderInputsDigest == last.renderInputsDigest
 	if !hasSameInputs {
 		return false

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"context"
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
@@ -19,6 +20,8 @@ type fetchSchedule struct {
 	isFetching bool
 	dueAt      time.Time
 	failures   int
+	// stop ends the last fetch that was started.
+	stop context.CancelFunc
 	// handled holds the requests that the last finished fetch was started with.
 	handled requestTokens
 }
@@ -28,9 +31,19 @@ func (s *fetchSchedule) isDue(now time.Time) bool { return !s.isFetching && !now
 // makeDue makes the next fetch due at once. A running fetch may have missed the change, so another one follows it.
 func (s *fetchSchedule) makeDue() { s.dueAt = time.Time{} }
 
-func (s *fetchSchedule) start(now time.Time, interval time.Duration) {
+func (s *fetchSchedule) start(ctx context.Context, now time.Time, interval time.Duration) context.Context {
+	s.cancel()
 	s.isFetching = true
 	s.dueAt = now.Add(interval)
+	ctx, s.stop = context.WithCancel(ctx)
+	return ctx
+}
+
+// cancel ends a running fetch early. Its result still arrives.
+func (s *fetchSchedule) cancel() {
+	if s.stop != nil {
+		s.stop()
+	}
 }
 
 // finish ends a fetch. If the fetch failed for a cause outside the repository, it schedules an early retry.

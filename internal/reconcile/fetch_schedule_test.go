@@ -14,7 +14,7 @@ func TestAFailedFetchIsRetriedEverLaterButNoLaterThanTheInterval(t *testing.T) {
 	var schedule fetchSchedule
 	now := time.Unix(0, 0)
 	pauseAfter := func(found candidate) time.Duration {
-		schedule.start(now, interval)
+		schedule.start(t.Context(), now, interval)
 		schedule.finish(&found, now)
 		return schedule.dueAt.Sub(now)
 	}
@@ -31,7 +31,7 @@ func TestAFailedFetchIsRetriedEverLaterButNoLaterThanTheInterval(t *testing.T) {
 func TestNewsDuringAFetchCallsForAnotherAfterIt(t *testing.T) {
 	var schedule fetchSchedule
 	now := time.Unix(0, 0)
-	schedule.start(now, time.Hour)
+	schedule.start(t.Context(), now, time.Hour)
 	schedule.makeDue()
 	if schedule.isDue(now) {
 		t.Error("two fetches would run at once")

@@ -80,6 +80,7 @@ func (l *loop) updateFinalStatus(now time.Time) {
 	wouldEndReady := !l.Watch && l.state.Status.Phase == status.Ready
 	if watchesSynced || wouldEndReady {
 		l.updateStatus(now)
+		l.notify()
 	}
 	l.state.Settled = watchesSynced && l.state.Status.Phase == status.Ready && !l.Watch
 	if l.timedOut(now) && l.state.Status.Phase == status.Reconciling {

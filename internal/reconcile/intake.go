@@ -58,7 +58,16 @@ func (s retryState) afterFailure(err error, now time.Time) retryState {
 
 // pausesActions reports whether a revision is about to be judged. No action of the accepted revision may start then.
 func (in *intake) pausesActions() bool {
-	return in.pending != nil && in.failure.err == nil && len(in.admission.Steps) == 0
+	return in.pending != nil && in.failure.err == nil && len(in.admission.Steps) == 0 && !in.admission.IsGated
+}
+
+// hasWork reports whether a revision is to be judged without a person's help, and before long.
+func (in *intake) hasWork() bool { return in.pending != nil && !in.admission.IsGated }
+
+// withdraw forgets what was known of the newest revision's fate, since another is wanted.
+func (in *intake) withdraw() {
+	in.pending, in.rejection, in.sourceErr = nil, nil, nil
+	in.admission, in.failure = admit.Admission{}, retryState{}
 }
 
 // hasHandledFetch reports whether the status reflects the last fetch.
@@ -70,6 +79,7 @@ func (in *intake) hasNewStatus() bool { return in.triedSource || in.failure.err 
 // submit queues the newest revision to be judged.
 func (in *intake) submit(now time.Time) {
 	in.pending, in.pendingSince = in.newest, now
+	in.admission.IsGated = false
 }
 
 // resubmit queues a rejected revision to be judged again.
@@ -83,6 +93,10 @@ func (in *intake) resubmit(now time.Time) {
 func (l *loop) handleFetchResult(ctx context.Context, found *candidate) {
 	in := &l.intake
 	now := l.Clock.Now()
+	if found.choice != l.chooser.number {
+		l.fetches.isFetching = false
+		return
+	}
 	wasRequested := found.requests != l.fetches.handled
 	l.fetches.finish(found, now)
 	if found.acceptedRender != nil {
@@ -97,6 +111,7 @@ func (l *loop) handleFetchResult(ctx context.Context, found *candidate) {
 		in.newest.staleness = notStale
 	}
 	in.sourceErr = found.sourceErr
+	l.chooser.isUnfetched = false
 	if found.sourceErr != nil {
 		in.triedSource = true
 		return
@@ -113,7 +128,7 @@ func (l *loop) handleFetchResult(ctx context.Context, found *candidate) {
 		})
 	}
 
-	if found.sameAs(in.newest) {
+	if found.sameAs(in.newest) && found.choice == in.newest.choice {
 		in.newest.copyInputsFrom(found)
 		if wasRequested {
 			in.resubmit(now)
@@ -144,7 +159,7 @@ func (in *intake) steps() []status.Step {
 		add(status.AcceptStep, status.Failed, in.failure.err.Error())
 	case len(in.admission.Steps) > 0:
 		steps = append(steps, in.admission.Steps...)
-	case in.pending != nil:
+	case in.hasWork():
 		add(status.AcceptStep, status.Working, "judging "+in.pending.revision.Name())
 	}
 	return append(steps, rejectionSteps(in.rejection)...)

@@ -40,6 +40,13 @@ type loop struct {
 	renderCache revision.Cache
 	intake      intake
 
+	// Which revision is wanted, and what is made of its failure.
+	chooser  chooser
+	failures failureSteps
+	// previewFetch renders the revision that Requests.Preview names.
+	previewFetch sideFetch
+	commitMarks  commitMarks
+
 	// The stages of a pass: observe, decide, record, act.
 	observer    *health.Observer
 	nextActions plan.NextActions
@@ -91,6 +98,7 @@ func newLoop(ctx context.Context, r *runner) (*loop, error) {
 	l.platform.steps = l.state.Record.PlatformSteps()
 	l.attempts = plan.Resume(l.state.Record, l.state.Status.Steps)
 	l.recorder.saved = l.state
+	l.startHistory()
 	l.recorder.loadedAt = r.Clock.Now()
 	l.published = publishedStatus{
 		steps:          l.state.Status.Steps,
@@ -161,9 +169,17 @@ func (l *loop) pass(ctx, workCtx context.Context) (done bool, err error) {
 		return false, err
 	}
 	l.readTriggers()
+	l.choose(workCtx, began)
 	l.fetchIfDue(workCtx, began)
 	watchesSynced, err := l.decideAndAdmit(ctx, began)
 	if err != nil {
+		return false, err
+	}
+	if watchesSynced {
+		l.reactToFailures(l.Clock.Now())
+	}
+	l.choose(workCtx, l.Clock.Now()) // a failure, or the revision that has just been accepted, may change the choice
+	if err := l.answerPreview(workCtx, began); err != nil {
 		return false, err
 	}
 	if err := l.act(ctx, workCtx); err != nil {
@@ -206,7 +222,9 @@ func (l *loop) decideAndAdmit(ctx context.Context, began time.Time) (watchesSync
 // act starts the moves and actions that were decided, unless a newer revision may be about to replace them.
 func (l *loop) act(ctx, workCtx context.Context) error {
 	l.actions.queue = nil
-	if l.intake.triedSource && !l.intake.pausesActions() {
+	// No further member gets a revision that the sync is about to leave.
+	isLeaving := l.chooser.isUnfetched && l.chooser.Lock.Cause == status.RolledBack
+	if l.intake.triedSource && !l.intake.pausesActions() && !isLeaving {
 		if err := l.startMoves(ctx, workCtx); err != nil {
 			return err
 		}
@@ -220,7 +238,7 @@ func (l *loop) act(ctx, workCtx context.Context) error {
 func (l *loop) hasNothingToWaitFor() bool {
 	in := &l.intake
 	hasNoUsableRevision := in.triedSource && !in.anyRevisionPassed && in.pending == nil
-	return hasNoUsableRevision && l.isIdle() && !l.attempts.AwaitsRecreation()
+	return hasNoUsableRevision && !l.awaitsChoice() && l.isIdle() && !l.attempts.AwaitsRecreation()
 }
 
 // decide observes the cluster and sets l.nextActions. It reports whether every watch has given its first answer.
@@ -238,6 +256,7 @@ func (l *loop) decide(now time.Time) (watchesSynced bool) {
 		Key:          l.state.Key,
 		Now:          now,
 		Approved:     requests.Approved(accepted),
+		IsRolledBack: l.chooser.Lock.Cause == status.RolledBack && l.presentRevision() == l.chooser.Lock.Revision,
 		ApprovedAt:   requests.ApprovedAt(accepted),
 		Settings:     l.Settings,
 		Unconfirmed:  !l.intake.anyRevisionPassed && l.mode == enforcing,

@@ -2,17 +2,20 @@ package reconcile
 
 import (
 	"cmp"
+	"context"
 	"io/fs"
 	"time"
 
 	"k8s.io/utils/clock"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/notice"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
+	"github.com/gitops-ops/gitops-ops/internal/revision/admit"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/spec"
@@ -38,6 +41,11 @@ type Options struct {
 	// Watch keeps the run going after the sync has settled. Without it, the Timeout also ends the run.
 	Watch bool
 	Sink  status.Sink
+	// Notifier, if set, is told what the Channels and the Forge are to hear.
+	Notifier notice.Notifier
+	// WatchSoaks is for the command line. It returns a reader of the dependencies that have healthyFor, and calls
+	// onChange whenever that may answer differently.
+	WatchSoaks func(ctx context.Context, onChange func()) func() []admit.Soak
 
 	// Target is the client for the sync's objects. If it is nil, the client that stores the record is used.
 	Target *kube.Client
@@ -51,6 +59,8 @@ type Options struct {
 	Host Host
 	// QueuedAt is when a controller began to wait for its turn to start this run. It may be zero.
 	QueuedAt time.Time
+	// LastReported holds the revisions that the Sync's status shows, which may be newer than the record's.
+	LastReported status.Status
 	// IsNew says that the sync probably has no record yet.
 	IsNew bool
 	// Generation is that of the Sync from which a controller took these options.

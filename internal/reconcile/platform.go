@@ -71,6 +71,9 @@ func (l *loop) recordPlatformDenials(result policydata.Result, denied revision.D
 // markPlatformSteps adds to the platform's steps who can approve them, for people and for the `approve` command.
 func (l *loop) markPlatformSteps(steps []status.Step) {
 	for i, step := range steps {
+		if step.ID.Kind == status.RevisionStep && l.isPlatformsGate(l.intake.pending, step.Digest) {
+			steps[i].ApproverNamespace = l.Guard.Namespace
+		}
 		if !step.Approvable || !l.needsSignature(step.ID) {
 			continue
 		}

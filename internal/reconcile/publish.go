@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/wait"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
@@ -54,6 +55,7 @@ func (l *loop) publish(ctx context.Context, watchesSynced bool) error {
 		return nil
 	}
 	l.updateStatus(now)
+	l.notify()
 	l.Sink.Status(l.state.Status)
 	err := l.saveIfDue(ctx, now)
 	// The host hears last, so that whoever the Sync's new status wakes finds the record up to date.
@@ -96,7 +98,7 @@ func (l *loop) onlyRevisionNameChanged() bool {
 }
 
 func (l *loop) isSettled() bool {
-	return l.nextActions.Settled && !l.isBusy() && l.intake.pending == nil && !l.recorder.unrecorded
+	return l.nextActions.Settled && !l.isBusy() && !l.intake.hasWork() && !l.awaitsChoice() && !l.recorder.unrecorded
 }
 
 // equalIgnoringRevisionNames compares two states, except for their entries and the revision names in their statuses.
@@ -104,6 +106,11 @@ func equalIgnoringRevisionNames(a, b record.State) bool {
 	for _, state := range []*record.State{&a, &b} {
 		state.Record.Entries = nil
 		state.Status.Revision, state.Status.LastAppliedRevision, state.Status.LastAttemptedRevision = "", "", ""
+		state.Status.HealthyRevisions = nil
+		state.History = state.History.WithInForce(func(entry *history.Entry) { entry.LastRevision = "" })
+		if state.Status.Lock.Cause == status.Promoted {
+			state.Status.Lock = status.Lock{}
+		}
 		if len(state.Status.Warnings) == 0 {
 			state.Status.Warnings = nil
 		}

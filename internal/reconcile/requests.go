@@ -13,7 +13,7 @@ func (l *loop) readRequests() error {
 	if !isCurrent {
 		return nil
 	}
-	if requests.Suspended && l.mode == enforcing {
+	if requests.IsSuspended(l.Clock.Now()) && l.mode == enforcing {
 		return errSuspended
 	}
 	shouldRetry := false

@@ -20,6 +20,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 	"github.com/gitops-ops/gitops-ops/internal/record"
+	"github.com/gitops-ops/gitops-ops/internal/revision/admit"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
 
@@ -108,15 +109,19 @@ func newRunner(
 	if r.Clock == nil {
 		r.Clock = clock.RealClock{}
 	}
+	ctx, stop := context.WithCancel(ctx)
 	if r.isCommand {
-		r.Host = noHost{wake.NewSignal()}
+		host := noHost{wakes: wake.NewSignal(), soaks: func() []admit.Soak { return nil }}
+		if r.WatchSoaks != nil {
+			host.soaks = r.WatchSoaks(ctx, host.wakes.Raise)
+		}
+		r.Host = host
 	}
 	if r.Neighbors == nil {
 		r.Neighbors = neighbors.NewShared()
 	}
 	r.Target = cmp.Or(r.Target, home)
 	r.wakes = r.Host.Wakes()
-	ctx, stop := context.WithCancel(ctx)
 	r.inbox = record.OpenInbox(ctx, home, options.Sync, r.wakes.Raise, onDelete)
 	r.RenderEnv.Capabilities = inputs.CapabilitiesOf(r.Target)
 	r.store = r.InputStore(home)
@@ -181,27 +186,34 @@ func (r *runner) awaitResume(ctx context.Context) error {
 	reported := false
 	for {
 		requests, isCurrent, err := r.inbox.Read()
+		var expiry <-chan time.Time
+		if until := requests.Suspension.Until; !until.IsZero() {
+			expiry = r.Clock.After(until.Sub(r.Clock.Now()))
+		}
 		switch {
 		case apierrors.IsForbidden(err) || errors.Is(err, record.ErrDamaged) || errors.Is(err, record.ErrNewer):
 			return fmt.Errorf("reading the record: %w", err)
-		case isCurrent && !requests.Suspended:
+		case isCurrent && !requests.IsSuspended(r.Clock.Now()):
 			return nil
 		case isCurrent && !r.Watch:
 			return errSuspended
 		case isCurrent && !reported:
 			reported = true
+			r.takeLastReport()
 			r.Sink.Status(r.suspendedStatus(status.Status{}))
-			r.Host.Report(Report{Status: r.suspendedStatus(status.Status{}), Settled: true, Partial: true})
+			r.Host.Report(Report{Status: r.suspendedStatus(status.Status{}), Suspension: requests.Suspension, Settled: true, Partial: true})
 		}
 		select {
 		case <-ctx.Done():
 			return context.Cause(ctx)
 		case <-r.wakes:
+		case <-expiry:
 		}
 	}
 }
 
 func (r *runner) suspendedStatus(last status.Status) status.Status {
 	last.Name, last.Namespace = r.Sync.Name, r.Sync.Namespace
-	return last.Suspend()
+	requests, _, _ := r.inbox.Read() // without them, only who did it is not said
+	return last.Suspend(requests.Suspension)
 }

@@ -15,7 +15,7 @@ func (l *loop) recordSetup(found *candidate) {
 	if branch := l.origin(found.revision).Branch; branch != "" && branch != workTree {
 		setup.Branch = branch
 	}
-	if l.NeverPrune {
+	if l.NeverPrune || l.NeedsApproval || l.RollsBack || l.WatchSoaks != nil {
 		setup.NeedsManifest = true
 	}
 	l.state.Setup = &setup

@@ -40,7 +40,7 @@ type specCheck struct {
 func (l *loop) suspendedParentSteps(now time.Time) []status.Step {
 	found := l.intake.pending
 	pair, isSuspended := l.Host.SuspendedAncestor(found.revision.Name())
-	if !isSuspended || l.changesNothing(found) {
+	if !isSuspended || l.chooser.Lock.Revision != "" || l.changesNothing(found) {
 		return nil
 	}
 	check := &found.specCheck

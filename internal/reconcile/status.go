@@ -16,11 +16,12 @@ func (l *loop) buildReport() Report {
 	report := Report{
 		Status:          l.state.Status,
 		Settled:         l.state.Settled,
-		Proven:          l.nextActions.Proven,
+		Proven:          l.nextActions.Proven && (l.SkipHealth || len(l.failures.releaseSteps) == 0),
 		NoOpRevision:    l.intake.noOpRevision != "",
 		AllSteps:        l.published.steps,
 		FromOtherOrigin: origin.URL != l.URL || origin.Path != l.Path,
 		Children:        l.children(),
+		LastEntry:       l.state.History.Last(),
 	}
 	if l.intake.newest != nil {
 		report.Footprint = l.intake.newest.footprint
@@ -41,6 +42,7 @@ func (r *runner) leaseWaitReport(holder string) Report {
 // emit sends an event to the sink. The event's revision defaults to the accepted one.
 func (l *loop) emit(event status.Event) {
 	event.Revision = cmp.Or(event.Revision, l.state.Record.Accepted.Name)
+	l.recordEvent(event)
 	l.Sink.Event(event)
 }
 
@@ -87,12 +89,17 @@ func (p *publishedStatus) update(steps []status.Step, now time.Time) {
 
 // unfinishedSteps returns the steps without their start times.
 func (l *loop) unfinishedSteps() []status.Step {
-	return slices.Concat(l.intake.steps(), l.slowFetchSteps(), l.recorder.steps(), l.nextActions.Steps)
+	steps := slices.Concat(l.intake.steps(), l.slowFetchSteps(), l.recorder.steps())
+	if l.chooser.isUnfetched && len(steps) == 0 {
+		steps = append(steps, status.Step{ID: status.AcceptStep.ID(), State: status.Working, Reason: "fetching the revision"})
+	}
+	return slices.Concat(steps, l.failures.syncSteps, l.failures.releaseSteps, l.nextActions.Steps)
 }
 
 // updateStatus rebuilds l.state.Status.
 func (l *loop) updateStatus(now time.Time) {
 	steps := l.unfinishedSteps()
+	l.warnOfExpiry(steps, now)
 	l.markPlatformSteps(steps)
 	l.published.update(steps, now)
 	for _, step := range steps {
@@ -107,14 +114,17 @@ func (l *loop) updateStatus(now time.Time) {
 	current.Healthy = l.nextActions.Healthy
 	current.Trust = l.nextActions.Trust
 	current.Groups = l.nextActions.Groups
-	current.Warnings = truncateWarnings(slices.Concat(l.state.Record.Accepted.Warnings, l.nextActions.Notes))
+	current.Warnings = truncateWarnings(slices.Concat(l.state.Record.Accepted.Warnings, l.nextActions.Notes, l.Warnings, l.lockWarnings()))
 	if l.intake.hasHandledFetch() {
 		current.LastHandledReconcileAt = l.fetches.handled.reconcileAt
 	}
-	if len(l.nextActions.Steps) == 0 && !l.recorder.unrecorded {
+	if l.isApplied() && !l.nextActions.SkipsChange {
 		current.LastAppliedRevision = current.Revision
 	}
-	l.state.Status = current.WithSteps(steps, l.Timeout, now)
+	current = current.WithSteps(steps, l.Timeout, now)
+	l.recordOutcome(l.state.Status, current, now)
+	current.HealthyRevisions = l.healthyRevisions(current, now)
+	l.state.Status = current
 	l.state.Wanted = l.nextActions.Wanted
 }
 
@@ -146,6 +156,7 @@ func (l *loop) statusWithRevisions(state record.State, noOpRevision string) stat
 	if l.mode == enforcing {
 		current.Source, current.Path = l.URL, l.Path
 	}
+	current.Lock = l.chooser.Lock
 	current.Revision = state.Record.Accepted.Name
 	current.LastAttemptedRevision = state.Attempted.Name
 	if noOpRevision != "" {

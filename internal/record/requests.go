@@ -13,6 +13,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
@@ -25,10 +26,36 @@ const keptApprovals = 50
 type Requests struct {
 	Format    int  `json:"format"`
 	Suspended bool `json:"suspended,omitempty"`
-	// ReconcileAt and DeleteAt each make a request whenever their value changes.
+	// Suspension says who has suspended the sync, by this record or by its Sync.
+	Suspension status.Act `json:"suspension,omitzero"`
+	// Freeze and Rollback are kept apart, since each may outlast the other.
+	Freeze   status.Act     `json:"freeze,omitzero"`
+	Rollback status.Lock    `json:"rollback,omitzero"`
+	Preview  PreviewRequest `json:"preview,omitzero"`
+	// Log holds the last suspensions, freezes, rollbacks and resumptions, for the history.
+	Log []history.Event `json:"log,omitempty"`
+	// ResumedAt, ReconcileAt and DeleteAt each make a request whenever their value changes.
+	ResumedAt   string            `json:"resumedAt,omitempty"`
 	ReconcileAt string            `json:"reconcileAt,omitempty"`
 	DeleteAt    string            `json:"deleteAt,omitempty"`
 	Approvals   []status.Approval `json:"approvals,omitempty"`
+}
+
+// PreviewRequest asks what going back to a revision would do.
+type PreviewRequest struct {
+	Token    string `json:"token"`
+	Revision string `json:"revision"`
+}
+
+// IsSuspended reports whether a suspension is in force.
+func (r Requests) IsSuspended(now time.Time) bool {
+	return r.Suspended && !r.Suspension.HasExpired(now)
+}
+
+// AddToLog drops the oldest event of a full log.
+func (r *Requests) AddToLog(event history.Event) {
+	const kept = 100
+	r.Log = append(r.Log[max(0, len(r.Log)+1-kept):], event)
 }
 
 // Approved returns the steps that are approved for a revision.

@@ -1,7 +1,10 @@
 package record
 
 import (
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
+	"github.com/gitops-ops/gitops-ops/internal/model/notice"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
@@ -32,8 +35,16 @@ type State struct {
 	// UnreadyWrappers tells other syncs which of this one's HelmReleases have not been healthy.
 	UnreadyWrappers []object.ID `json:"unreadyWrappers,omitempty"`
 	// Wanted tells other syncs which of their objects this one renders.
-	Wanted []object.ID   `json:"wanted,omitempty"`
-	Status status.Status `json:"status"`
+	Wanted   []object.ID     `json:"wanted,omitempty"`
+	Status   status.Status   `json:"status"`
+	History  history.History `json:"history,omitempty"`
+	Rollback Rollback        `json:"rollback,omitzero"`
+	// Remedies has an entry for each HelmRelease with remediation. The map is never changed in place.
+	Remedies map[object.ID]release.Remedy `json:"remedies,omitempty"`
+	// Preview answers Requests.Preview.
+	Preview   history.Preview  `json:"preview,omitzero"`
+	Announced notice.Announced `json:"announced,omitzero"`
+
 	// Settled says that nothing more will happen without a new commit or a person.
 	Settled bool `json:"settled,omitempty"`
 }

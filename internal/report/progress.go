@@ -71,7 +71,7 @@ func (p *Progress) Status(next status.Status) {
 			}
 		}
 		lines = append(lines, p.changedSteps(next.Steps)...)
-		hasChanged := next.Phase != p.current.Phase || next.Revision != p.current.Revision
+		hasChanged := next.Phase != p.current.Phase || next.Revision != p.current.Revision || next.Lock.Cause != p.current.Lock.Cause
 		if hasChanged && next.Phase != status.Reconciling {
 			lines = append(lines, headline(next))
 		}
@@ -155,7 +155,7 @@ func (p *Progress) liveLines() []string {
 	}
 	columns, rows := p.Size()
 	current := p.current
-	current.Revision = shortRevision(current.Revision)
+	current.Revision = status.ShortRevision(current.Revision)
 	lines := []string{headline(current)}
 	shown := min(len(current.Steps), maxLiveSteps, max(0, (rows-3)/(1+maxReasonLines)))
 	for _, step := range current.Steps[:shown] {
@@ -169,11 +169,6 @@ func (p *Progress) liveLines() []string {
 		lines[i] = p.Style.colorFirstWord(truncate(oneLine(line), columns))
 	}
 	return lines
-}
-
-func shortRevision(name string) string {
-	const hashLength = 8
-	return name[:min(len(name), strings.LastIndex(name, ":")+1+hashLength)]
 }
 
 // wrapReason breaks a reason into at most maxReasonLines lines. The last one may be too long, for truncate to cut.

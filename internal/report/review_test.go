@@ -14,9 +14,9 @@ import (
 	xhtml "golang.org/x/net/html"
 	"pgregory.net/rapid"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/delta"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 	"github.com/gitops-ops/gitops-ops/internal/diff/simulate"
+	"github.com/gitops-ops/gitops-ops/internal/model/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"

@@ -13,6 +13,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/duration"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -74,6 +75,10 @@ var colors = map[string]string{
 	string(status.Held):        yellow,
 	string(status.Waiting):     cyan,
 	string(status.Blocked):     yellow,
+	string(history.Failed):     red,
+	string(history.Invalid):    red,
+	string(history.Denied):     red,
+	string(history.RolledBack): yellow,
 	"warning:":                 yellow,
 }
 
@@ -97,10 +102,10 @@ func headline(current status.Status) string {
 	}
 	isIdle := current.Phase == status.Ready || current.Phase == status.Suspended
 	if isIdle || current.Objects == 0 || len(current.LostQuorums()) > 0 {
-		return oneLine(line + ": " + current.Message)
+		return oneLine(line + ": " + current.Headline(current.Message))
 	}
-	return oneLine(fmt.Sprintf("%s: %d of %d objects healthy; %s",
-		line, current.Healthy, current.Objects, current.Message))
+	progress := fmt.Sprintf("%d of %d objects healthy; %s", current.Healthy, current.Objects, current.Message)
+	return oneLine(line + ": " + current.Headline(progress))
 }
 
 func positionSuffix(step status.Step) string {
@@ -121,8 +126,9 @@ func (s Style) Status(current status.Status, now time.Time) string {
 			head += ", for " + age(step.Since, now)
 		}
 		fmt.Fprintf(&text, "%s\n  %s\n", s.colorFirstWord(oneLine(head)), indented(step.Reason, "  "))
-		if step.State == status.Held {
-			fmt.Fprintf(&text, "  to release it: %s\n", approveCommand(current, step))
+		isWindow := step.ID.Kind == status.WindowStep || step.ID.Kind == status.RevisionStep
+		if step.State == status.Held || isWindow {
+			fmt.Fprintf(&text, "  to release it: %s\n", oneLine(current.ApproveCommand(step)))
 		}
 	}
 	if current.MoreSteps > 0 {
@@ -150,6 +156,9 @@ func writeDetails(text *strings.Builder, current status.Status) {
 	if current.LastAppliedRevision != current.Revision {
 		detail("last healthy", current.LastAppliedRevision)
 	}
+	if current.Lock.Cause == status.Promoted {
+		detail("promotion", current.Lock.Reason)
+	}
 	detail("run by", current.RunBy)
 	for _, domain := range current.Trust {
 		detail("trust", describeStage(domain))
@@ -166,7 +175,7 @@ func writeDetails(text *strings.Builder, current status.Status) {
 		revision := approval.Revision.Name
 		if revision == current.Revision || revision == current.LastAttemptedRevision {
 			detail("approved",
-				approval.Step.String()+" for "+shortRevision(revision)+" by "+approval.By+": "+approval.Reason)
+				approval.Step.String()+" for "+status.ShortRevision(revision)+" by "+approval.By+": "+approval.Reason)
 		}
 	}
 }
@@ -182,22 +191,6 @@ func describeStage(domain status.Trust) string {
 	return text
 }
 
-func approveCommand(current status.Status, step status.Step) string {
-	return oneLine(fmt.Sprintf("gitops-ops approve %s -n %s --step %s --reason '...'",
-		shellQuote(current.Name), shellQuote(current.Namespace), shellQuote(step.ID.String())))
-}
-
-func shellQuote(text string) string {
-	needsQuotes := func(r rune) bool {
-		isAlphanumeric := r < unicode.MaxASCII && (unicode.IsLetter(r) || unicode.IsDigit(r))
-		return !isAlphanumeric && !strings.ContainsRune("-_./:", r)
-	}
-	if !strings.ContainsFunc(text, needsQuotes) {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
-}
-
 // Table formats several syncs, one to a line.
 func Table(statuses []status.Status) string {
 	var text strings.Builder
@@ -210,7 +203,7 @@ func Table(statuses []status.Status) string {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n",
 			oneLine(current.Name), oneLine(string(current.Phase)), current.Healthy, current.Objects,
-			running, oneLine(cmp.Or(current.Revision, "none")), oneLine(current.Message))
+			running, oneLine(cmp.Or(current.Revision, "none")), oneLine(current.Headline(current.Message)))
 	}
 	_ = table.Flush() // writing to a strings.Builder cannot fail
 	return text.String()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 	"github.com/gitops-ops/gitops-ops/internal/policy"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 )
@@ -19,6 +20,8 @@ import (
 type Rendered struct {
 	render.Result
 	Policy Policy
+	// Windows are the policy's. They decide whether the revision is judged at all.
+	Windows []window.Window
 	// Secrets hold the secret values that must be redacted from messages. They are not among the rendered objects.
 	Secrets []object.Object
 }
@@ -86,7 +89,7 @@ func ReadWithLoader(load func(policy.Sources) (*policy.Policy, error), request R
 	if len(problems) > 0 {
 		return Rendered{}, problems
 	}
-	return Rendered{Result: result, Policy: InProcess{loaded}}, nil
+	return Rendered{Result: result, Policy: InProcess{loaded}, Windows: loaded.Windows()}, nil
 }
 
 // Problems converts an error to a list of problems.

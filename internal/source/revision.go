@@ -37,6 +37,8 @@ type Revision struct {
 	// fs.ReadLinkFS. It follows symlinks that stay in the repository, is safe
 	// for concurrent use, and stays valid until the source is closed.
 	Files fs.FS
+	// Author and Subject are the commit's. They are "" for other kinds of source.
+	Author, Subject string
 	// Rewritten reports a force-push: the ref's previous commit is not an ancestor of this one. Only the call that
 	// first sees the ref move sets it.
 	Rewritten bool
@@ -75,3 +77,15 @@ func RefOfName(name string) string {
 	at := strings.LastIndex(name, "@")
 	return name[:max(at, 0)]
 }
+
+// CommitOfName returns the Commit from a Name that was stored. It is "" for files on disk.
+func CommitOfName(name string) string {
+	algorithm, hex, _ := strings.Cut(name[strings.LastIndex(name, "@")+1:], ":")
+	if algorithm == DiskAlgorithm {
+		return ""
+	}
+	return hex
+}
+
+// DiskAlgorithm stands in the Digest of files on disk.
+const DiskAlgorithm = "digest"

@@ -28,6 +28,7 @@ type Options struct {
 	// Timeout is how long a wait lasts before it counts as Stalled.
 	Timeout time.Duration
 	plan.Settings
+	Delivery
 
 	// ServiceAccount is "" if the sync acts with the rights of whoever runs it.
 	ServiceAccount string
@@ -44,6 +45,10 @@ type Caller struct {
 	ReadSecret SecretReader
 	// Ancestor is the Sync whose source is inherited, or nil.
 	Ancestor *v1alpha1.Sync
+	// Notifies says that the caller sends messages and marks commits, so that their Secrets must be read.
+	Notifies bool
+	// NotifyAncestor is the Sync whose channels are inherited, or nil.
+	NotifyAncestor *v1alpha1.Sync
 	// TypedURL says that the user gave the URL on the command line. It may then be a path, or hold credentials.
 	TypedURL bool
 	// Credentials are used for a source that names no Secret.
@@ -69,6 +74,7 @@ func Resolve(sync *v1alpha1.Sync, caller Caller) (Options, error) {
 		Interval:       sync.Spec.GetInterval(),
 		Timeout:        sync.Spec.GetTimeout(),
 		Settings:       PlanSettings(sync),
+		Delivery:       resolveDelivery(sync, caller),
 		ServiceAccount: sync.Spec.ServiceAccountName,
 	}
 	if err := options.resolveCluster(sync, caller.ReadSecret); err != nil {

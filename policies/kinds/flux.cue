@@ -55,7 +55,6 @@ fields: HelmRelease: {
 
 	// A failed step is tried again for as long as it fails.
 	"spec.install.remediation": needless
-	"spec.upgrade.remediation": {treatment: "warn", message: "a failed upgrade is not rolled back; revert the commit"}
 	"spec.rollback": needless
 	"spec.upgrade.preserveValues": {treatment: "refuse", message: "the values of earlier revisions are not kept; put them all in git"}
 	"spec.kubeConfig": {treatment: "refuse", message: "the objects of one sync go to one cluster; give the Sync the kubeConfig"}

@@ -16,6 +16,32 @@ package schema
 	groups?: [string]: #Group
 
 	trust?: [string]: #Domain
+
+	windows?: [string]: #Window
+}
+
+// A change starts only while every window that applies to it is open.
+#Window: {
+	// The objects whose changes wait. Without it, whole revisions wait.
+	match?: #Match | [...#Match]
+
+	// The window is open only inside one of these periods.
+	allow?: #Period | [...#Period]
+
+	// The window is closed inside each of these periods.
+	deny?: #Period | [...#Period]
+}
+
+// Either schedule and duration, or from and until.
+#Period: {
+	// The starts, in cron's five fields, by the clocks of timeZone. The default is UTC.
+	schedule?: string
+	duration?: string
+	timeZone?: string
+
+	// Times in RFC 3339.
+	from?:  string
+	until?: string
 }
 
 #Rule: {

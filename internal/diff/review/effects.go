@@ -7,7 +7,7 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/delta"
+	"github.com/gitops-ops/gitops-ops/internal/model/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 )

@@ -7,8 +7,8 @@ package review
 import (
 	"slices"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/delta"
 	"github.com/gitops-ops/gitops-ops/internal/diff/simulate"
+	"github.com/gitops-ops/gitops-ops/internal/model/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"

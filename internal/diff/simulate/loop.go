@@ -115,6 +115,8 @@ func (s *simulation) planNext() bool {
 		Approved:   approved,
 		ApprovedAt: s.approved,
 		Settings:   s.Settings,
+
+		IgnoresWindows: true,
 	})
 	s.record.Absorb(s.next, s.attempts, &s.sessions)
 	for id, entry := range s.next.Entries {

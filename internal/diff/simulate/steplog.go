@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/bridge"
+	"github.com/gitops-ops/gitops-ops/internal/model/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"

@@ -3,6 +3,7 @@ package flux
 import (
 	"cmp"
 	"encoding/json"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
@@ -147,6 +148,7 @@ func readActions(spec field, into *Release) {
 		onInstall, onUpgrade := install.at(key).boolean(), upgrade.at(key).boolean()
 		return onInstall || onUpgrade
 	}
+	into.Options.RemediateAfter = readRemediation(spec)
 	into.Options.SkipsWait = onEither("disableWait")
 	into.Request.SkipSchemas = onEither("disableSchemaValidation")
 	into.Request.CreateNamespace = install.at("createNamespace").boolean()
@@ -164,6 +166,36 @@ func readActions(spec field, into *Release) {
 	case onInstall == skip && onUpgrade == skip:
 		into.Request.CRDs = renderdata.SkipCRDs
 	}
+}
+
+// readRemediation returns how long an upgrade may take before it goes back, or zero if Flux would leave it failed.
+// The retries are needless: a failed step is tried again until then.
+func readRemediation(spec field) time.Duration {
+	const defaultTimeout = 5 * time.Minute
+	upgrade := spec.at("upgrade")
+	remediation := upgrade.at("remediation").markHandled()
+	retries, _ := object.Int(remediation.value, "retries")
+	goesBack := retries != 0
+	if last := remediation.at("remediateLastFailure"); last.present() && retries >= 0 {
+		goesBack = last.boolean()
+	}
+	if !goesBack {
+		return 0
+	}
+	if strategy := remediation.at("strategy"); strategy.oneOf("rollback", "uninstall") == "uninstall" {
+		strategy.note(Dropped, "a failed upgrade goes back, and is not uninstalled")
+	}
+	for _, timeout := range []field{upgrade.at("timeout"), spec.at("timeout")} {
+		if !timeout.present() {
+			continue
+		}
+		parsed, err := time.ParseDuration(timeout.text())
+		if err != nil || parsed <= 0 {
+			timeout.note(Held, "it must be a duration such as 5m; correct it")
+		}
+		return parsed
+	}
+	return defaultTimeout
 }
 
 // readInline returns the JSON form of a renderdata.InlineSettings.

@@ -1,10 +1,12 @@
 package object
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strconv"
 	"unsafe"
 )
@@ -38,4 +40,18 @@ func (s HashCache) Of(objects []Object) ([]byte, HashCache) {
 		whole.Write(line)
 	}
 	return whole.Sum(nil), next
+}
+
+// OfContents hashes the objects that Of has just been given, without their positions and their order.
+func (s HashCache) OfContents(objects []Object) []byte {
+	sums := make([][sha256.Size]byte, len(objects))
+	for i, o := range objects {
+		sums[i] = s[reflect.ValueOf(o.Content).UnsafePointer()]
+	}
+	slices.SortFunc(sums, func(a, b [sha256.Size]byte) int { return bytes.Compare(a[:], b[:]) })
+	whole := sha256.New()
+	for _, sum := range sums {
+		whole.Write(sum[:])
+	}
+	return whole.Sum(nil)
 }

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 )
 
 // Input is what a policy judges.
@@ -83,6 +84,8 @@ type Settings struct {
 	StoresData []object.Pattern `json:"storesData,omitempty"`
 	// PlatformData are the patterns in StoresData that come from the platform's policy.
 	PlatformData []object.Pattern `json:"platformData,omitempty"`
+	// Windows say when changes may start.
+	Windows []window.Window `json:"windows,omitempty"`
 	// Groups are the groups that have a member in this sync.
 	Groups []Group `json:"groups,omitempty"`
 	// Trust holds the domains that have a user in this sync.

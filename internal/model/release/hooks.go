@@ -74,8 +74,10 @@ func (p *hookPlanner) plan() HookRecord {
 		Witness:      Witness(own),
 		Wrapper:      p.Wrapper,
 		KeepsObjects: p.KeepsObjects,
+		Earlier:      p.past.Releases[p.Name].earlierThan(p.States),
 		IsTakenOver:  p.past.Releases[p.Name].IsTakenOver && p.past.Releases[p.Name].Wrapper == p.Wrapper,
 	}
+	record.RemediateAfter, record.SpecDigest, record.IsRolledBack = p.RemediateAfter, p.SpecDigest, p.IsRolledBack
 	record.DeleteHooks = p.deleteHooks(record.Digest)
 	record.Event = p.chooseEvent(record.Digest)
 	for _, index := range p.Objects {
@@ -170,10 +172,13 @@ func (p *hookPlanner) baseName(index int) string {
 // chooseEvent decides whether the release, whose content has this digest, is being installed or upgraded.
 func (p *hookPlanner) chooseEvent(digest string) Event {
 	last, known := p.past.Releases[p.Name]
+	goesBack := func(state renderdata.ReleaseState) bool { return state.IsRollback && !last.Has(state) }
 	isInstalled := func(id object.ID) bool { return !isNamespaceOrCRD(id) && p.past.Exists(id) }
 	switch {
 	case last.Digest == digest:
 		return last.Event
+	case slices.ContainsFunc(p.States, goesBack):
+		return "" // an old version's migration must not run on a newer schema
 	case last.IsInstalling(p.past.Finished):
 		return Install
 	case known && len(p.regular) == 0:

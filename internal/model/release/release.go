@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -14,7 +15,8 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
-// Event is why a release's hooks run. It is "" for a release that was found in the cluster and has not changed since.
+// Event is why a release's hooks run. It is "" for one that was found in the cluster or has gone back, and has not
+// changed since.
 type Event string
 
 // The events.
@@ -35,6 +37,8 @@ type HookRecord struct {
 
 	// States has what the templates saw, for each of the release's charts.
 	States []renderdata.ReleaseState `json:"states,omitempty"`
+	// Earlier are the last few states before those, newest first. A rollback renders with the one that it had.
+	Earlier []renderdata.ReleaseState `json:"earlier,omitempty"`
 	// Inputs holds, by object and field, a digest of each entry of renderdata.RandomFields.Inputs.
 	Inputs map[string]string `json:"inputs,omitempty"`
 	// Witness is an object that exists while the release is installed.
@@ -42,6 +46,10 @@ type HookRecord struct {
 	// Wrapper is the HelmRelease, if there is one. KeepsObjects says that the objects stay when it is removed.
 	Wrapper      object.ID `json:"wrapper,omitzero"`
 	KeepsObjects bool      `json:"keepsObjects,omitempty"`
+	// RemediateAfter, SpecDigest and IsRolledBack are those of renderdata.ReleaseOptions.
+	RemediateAfter time.Duration `json:"remediateAfter,omitempty"`
+	SpecDigest     string        `json:"specDigest,omitempty"`
+	IsRolledBack   bool          `json:"isRolledBack,omitempty"`
 	// IsTakenOver says that neither Helm nor Flux can uninstall the release any more.
 	IsTakenOver bool `json:"isTakenOver,omitempty"`
 	// DeleteHooks are in the order in which they run. The chart is no longer rendered by then.

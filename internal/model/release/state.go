@@ -27,10 +27,35 @@ func (r HookRecord) NextState(input string, isInstalling bool) renderdata.Releas
 	return renderdata.ReleaseState{Input: input, Revision: last.Revision + 1, IsUpgrade: true, ChartVersion: last.ChartVersion}
 }
 
+// RollbackState is NextState for a sync that goes back. The chart sees what it saw then, and so renders the same.
+func (r HookRecord) RollbackState(input string) renderdata.ReleaseState {
+	state := r.NextState(input, false)
+	if r.Has(state) {
+		return state
+	}
+	if i := slices.IndexFunc(r.Earlier, func(earlier renderdata.ReleaseState) bool { return earlier.Input == input }); i >= 0 {
+		state = r.Earlier[i]
+	}
+	state.IsRollback = true
+	return state
+}
+
+// earlierThan returns the states to remember beside a release's next ones.
+func (r HookRecord) earlierThan(next []renderdata.ReleaseState) []renderdata.ReleaseState {
+	const kept = 3
+	var earlier []renderdata.ReleaseState
+	for _, state := range slices.Concat(r.States, r.Earlier) {
+		if len(earlier) < kept*len(next) && !(HookRecord{States: slices.Concat(next, earlier)}).Has(state) {
+			earlier = append(earlier, state)
+		}
+	}
+	return earlier
+}
+
 // AdoptedState returns what a chart sees of a release that comes from another sync, or back from a revert.
 func (r HookRecord) AdoptedState(input string) renderdata.ReleaseState {
 	state := r.lastState()
-	state.Input = input
+	state.Input, state.IsRollback = input, false
 	return state
 }
 

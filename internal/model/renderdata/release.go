@@ -1,6 +1,8 @@
 package renderdata
 
 import (
+	"time"
+
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
@@ -42,6 +44,12 @@ type ReleaseOptions struct {
 	// KeepsObjects leaves the objects in the cluster when the HelmRelease is removed.
 	KeepsObjects bool
 	Handling     v1alpha1.Handling
+	// RemediateAfter is zero unless a failed upgrade goes back. It is how long the objects may take to be healthy.
+	RemediateAfter time.Duration
+	// SpecDigest is set with it, where there is a cluster. It identifies the chart, the values and the post-renderers.
+	SpecDigest string
+	// IsRolledBack says that the objects are those of an earlier revision, since the present ones have failed.
+	IsRolledBack bool
 }
 
 // HookAnnotation lists the events at which Helm makes an object.
@@ -61,6 +69,8 @@ type ReleaseState struct {
 	Input     string `json:"input"`
 	Revision  int    `json:"revision"`
 	IsUpgrade bool   `json:"isUpgrade,omitempty"`
+	// IsRollback says that the release has gone back to this state, so that no hook runs. Templates do not see it.
+	IsRollback bool `json:"isRollback,omitempty"`
 	// Missing are the release's own objects that `lookup` did not find. It goes on missing them.
 	Missing []object.ID `json:"missing,omitempty"`
 	// FindsNothing makes `lookup` miss everything. It is for a release whose record holds no state.

@@ -10,6 +10,10 @@ const (
 	RevisionAccepted EventKind = "RevisionAccepted"
 	HistoryRewritten EventKind = "HistoryRewritten"
 	StepApproved     EventKind = "StepApproved"
+	SyncSuspended    EventKind = "Suspended"
+	SyncFrozen       EventKind = "Frozen"
+	SyncRolledBack   EventKind = "RolledBack"
+	SyncResumed      EventKind = "Resumed"
 	// StateChanged says that a Sync's Ready condition has changed.
 	StateChanged EventKind = "StateChanged"
 	// ObjectsOrphaned says that a Sync was deleted, and that its objects could not be deleted with it.
@@ -29,6 +33,8 @@ const (
 	ObjectDeleted EventKind = "ObjectDeleted"
 	// ObjectUntracked says that the sync no longer owns an object, and has not deleted it.
 	ObjectUntracked EventKind = "ObjectReleased"
+	// DriftRepaired is the kind under which the history keeps an event with RepairsDrift.
+	DriftRepaired EventKind = "DriftRepaired"
 	// ServerWarned passes on a warning that the API server gave for a write.
 	ServerWarned EventKind = "ServerWarned"
 )

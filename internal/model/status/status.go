@@ -39,7 +39,7 @@ type Step struct {
 	// ApproverNamespace is set for a step of the platform's policy.
 	// It is the controller's namespace, in which the approver needs rights.
 	ApproverNamespace string `json:"approverNamespace,omitempty"`
-	// Digest identifies what the platform has denied.
+	// Digest identifies what the platform has denied, or the diff of a revision that waits.
 	Digest string `json:"digest,omitempty"`
 }
 
@@ -97,6 +97,10 @@ type Status struct {
 	Trust     []Trust    `json:"trust,omitempty"`
 	Warnings  []string   `json:"warnings,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`
+	// Lock is set while the sync does not follow the newest revision.
+	Lock Lock `json:"lock,omitzero"`
+	// HealthyRevisions are oldest first. The sync has had no illness since the first.
+	HealthyRevisions []HealthyRevision `json:"healthyRevisions,omitempty"`
 	// RunBy is the process that holds the sync's Lease. If it is "", the status is the last one that was seen.
 	RunBy string `json:"runBy,omitempty"`
 }
@@ -119,4 +123,22 @@ func Wait(id StepID, waitsFor, lastSeen string) Step {
 // HasStep reports whether a step of this kind is unfinished.
 func (s Status) HasStep(kind StepKind) bool {
 	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.ID.Kind == kind })
+}
+
+// HasTimedOut reports whether a wait that has no known end has lasted for too long.
+func (s Step) HasTimedOut(timeout time.Duration, now time.Time) bool {
+	return s.State == Waiting && s.Until.IsZero() && now.Sub(s.Since) >= timeout
+}
+
+// IsRefused reports whether the revision that the sync wants cannot be had, does not render, or is denied.
+func (s Status) IsRefused() bool {
+	return s.HasStep(SourceStep) || s.HasStep(RenderStep) || s.HasStep(DenialStep)
+}
+
+// Headline returns the message, after what a lock says. That comes first, since it explains why git is not followed.
+func (s Status) Headline(message string) string {
+	if s.Lock.Cause == "" || s.Lock.Cause == Promoted {
+		return message
+	}
+	return s.Lock.Describe(object.Owner{Namespace: s.Namespace, Name: s.Name}) + ". " + message
 }

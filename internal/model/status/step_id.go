@@ -15,6 +15,7 @@ const (
 	DenialStep     StepKind = "deny"      // policy denies the revision
 	DependencyStep StepKind = "dependsOn" // the revision waits for another Sync's health
 	ParentStep     StepKind = "parent"    // the revision waits for the parent to write this Sync's spec
+	RevisionStep   StepKind = "revision"  // the revision waits for approval, or for a window
 	AcceptStep     StepKind = "accept"    // the revision is being judged
 )
 
@@ -24,6 +25,12 @@ const (
 	SpecStep   StepKind = "spec"   // the Sync's spec cannot be used
 	LeaseStep  StepKind = "lease"  // another process runs the sync
 	RecordStep StepKind = "record" // the record cannot be read, written or trusted
+)
+
+// The steps of going back. Their subject is a HelmRelease, or nothing for the whole revision.
+const (
+	RollbackStep   StepKind = "rollback"   // going back past a migration needs approval
+	RolledBackStep StepKind = "rolledBack" // what git asks for has failed, and has been taken back
 )
 
 // The steps of objects.
@@ -38,6 +45,7 @@ const (
 	HandoverStep StepKind = "handover"
 	PasswordStep StepKind = "password"
 	UnpinStep    StepKind = "unpin"
+	WindowStep   StepKind = "window" // a closed window holds the changes of some objects
 	ExpandStep   StepKind = "expand" // a HelmRelease or Kustomization lacks something
 	HealthStep   StepKind = "health" // an object in the Sync's healthChecks, outside the sync, is not healthy
 )
@@ -80,7 +88,7 @@ func (k StepKind) AwaitsSync() bool { return k == DependencyStep || k == ParentS
 
 // PrecedesAcceptance reports whether steps of this kind belong to the attempted revision, and not to the accepted one.
 func (k StepKind) PrecedesAcceptance() bool {
-	return k.AwaitsSync() || slices.Contains([]StepKind{SourceStep, RenderStep, DenialStep, AcceptStep}, k)
+	return k.AwaitsSync() || slices.Contains([]StepKind{SourceStep, RenderStep, DenialStep, RevisionStep, AcceptStep}, k)
 }
 
 // StepID names a step. People see it, and records store it, as "kind:subject".

@@ -68,8 +68,7 @@ func summarize(steps []Step, timeout time.Duration, now time.Time) (Phase, strin
 	counts := map[State]int{}
 	for _, step := range steps {
 		counts[step.State]++
-		timedOut := step.State == Waiting && step.Until.IsZero() && now.Sub(step.Since) >= timeout
-		if step.State == Failed || step.State == Held || timedOut {
+		if step.State == Failed || step.State == Held || step.HasTimedOut(timeout, now) {
 			phase = Stalled
 		}
 	}
@@ -111,9 +110,16 @@ func Count(n int, noun string) string {
 }
 
 // Suspend returns s with the phase and message of a suspended sync.
-func (s Status) Suspend() Status {
+func (s Status) Suspend(act Act) Status {
 	s.Phase = Suspended
 	s.Message = "nothing is applied, repaired or pruned until `gitops-ops resume " + s.Name + "`"
+	if !act.Until.IsZero() {
+		s.Message = "nothing is applied, repaired or pruned until then, or `gitops-ops resume " + s.Name + "`"
+	}
+	if act != (Act{}) {
+		s.Message = "suspended" + act.Details() + "; " + s.Message
+	}
+	s.HealthyRevisions = nil
 	if s.Steps == nil {
 		s.Steps = []Step{}
 	}

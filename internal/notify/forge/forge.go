@@ -1,5 +1,6 @@
 // Package forge reports to the pull request that a CI job runs for, on GitHub, GitLab, Gitea or Forgejo. It takes the
-// job's environment and a text, and keeps one comment up to date. It also writes GitHub's workflow commands.
+// job's environment and a text, and keeps one comment up to date. It also writes GitHub's workflow commands,
+// and sets the status of a commit.
 package forge
 
 import (

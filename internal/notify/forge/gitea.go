@@ -26,10 +26,14 @@ type giteaAPI struct {
 	client *giteasdk.Client
 }
 
-func newGiteaAPI(c connection, issue issue) (commentAPI, error) {
+func newGiteaClient(c connection) (*giteasdk.Client, error) {
 	// With an empty version, the client does not ask for the server's version, and so cannot fail on Forgejo's.
-	client, err := giteasdk.NewClient(strings.TrimSuffix(c.address, giteaAPIPath), giteasdk.SetHTTPClient(c.client),
+	return giteasdk.NewClient(strings.TrimSuffix(c.address, giteaAPIPath), giteasdk.SetHTTPClient(c.client),
 		giteasdk.SetToken(c.token), giteasdk.SetUserAgent(userAgent), giteasdk.SetGiteaVersion(""))
+}
+
+func newGiteaAPI(c connection, issue issue) (commentAPI, error) {
+	client, err := newGiteaClient(c)
 	return &giteaAPI{issue, client}, err
 }
 

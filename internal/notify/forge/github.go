@@ -23,9 +23,13 @@ type gitHubAPI struct {
 	graphQL string
 }
 
-func newGitHubAPI(c connection, issue issue) (commentAPI, error) {
-	client, err := github.NewClient(github.WithHTTPClient(c.client), github.WithURLs(&c.address, &c.address),
+func newGitHubClient(c connection) (*github.Client, error) {
+	return github.NewClient(github.WithHTTPClient(c.client), github.WithURLs(&c.address, &c.address),
 		github.WithAuthToken(c.token), github.WithUserAgent(userAgent), github.WithDisableRateLimitCheck())
+}
+
+func newGitHubAPI(c connection, issue issue) (commentAPI, error) {
+	client, err := newGitHubClient(c)
 	// Enterprise Server has /api/v3 and /api/graphql.
 	return &gitHubAPI{issue, client, strings.TrimSuffix(c.address, "/v3") + "/graphql"}, err
 }

@@ -25,9 +25,13 @@ type gitLabAPI struct {
 	projectURL      string
 }
 
-func newGitLabAPI(c connection, project, number int64, projectURL string) (commentAPI, error) {
-	client, err := gitlab.NewClient(c.token, gitlab.WithHTTPClient(c.client), gitlab.WithBaseURL(c.address),
+func newGitLabClient(c connection) (*gitlab.Client, error) {
+	return gitlab.NewClient(c.token, gitlab.WithHTTPClient(c.client), gitlab.WithBaseURL(c.address),
 		gitlab.WithUserAgent(userAgent), gitlab.WithoutRetries())
+}
+
+func newGitLabAPI(c connection, project, number int64, projectURL string) (commentAPI, error) {
+	client, err := newGitLabClient(c)
 	return &gitLabAPI{client, project, number, projectURL}, err
 }
 

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/testing/testforge"
+
+	"github.com/gitops-ops/gitops-ops/internal/notify/attempt"
 )
 
 func (r *rig) expectPauses(want ...time.Duration) {
@@ -88,7 +90,7 @@ func TestPausesAreMeasuredByTheServersClock(t *testing.T) {
 		0:                {"Ratelimit-Remaining": {"0"}, "Ratelimit-Reset": {"999999000"}, "Retry-After": {"soon"}},
 	} {
 		header.Set("Date", date)
-		if got := requestedPause(header); got != want {
+		if got := attempt.RequestedPause(header); got != want {
 			t.Errorf("%v asks for %s, want %s", header, got, want)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/gitops-ops/gitops-ops/internal/notify/attempt"
 )
 
 const maxMessageLength = 300
@@ -37,7 +39,7 @@ func newStatusError(reply *http.Response, body []byte, token string) *statusErro
 		statusErr.rateLimit = true
 	case http.StatusForbidden:
 		// GitHub's secondary limits may show in the message alone.
-		headersShowLimit := isQuotaExhausted(reply.Header) || reply.Header.Get("Retry-After") != ""
+		headersShowLimit := attempt.IsQuotaExhausted(reply.Header) || reply.Header.Get("Retry-After") != ""
 		statusErr.rateLimit = headersShowLimit || strings.Contains(message, "rate limit")
 	case http.StatusUnprocessableEntity:
 		statusErr.rateLimit = strings.Contains(message, "submitted too quickly")

@@ -4,7 +4,6 @@ package webhook
 import (
 	"context"
 	"errors"
-	"maps"
 	"net/http"
 	"net/url"
 	"strings"
@@ -65,7 +64,7 @@ func New(address string, log logr.Logger) (*Forwarder, error) {
 
 // Send queues an event, also before Start. If the queue is full, the oldest is dropped.
 func (f *Forwarder) Send(event eventv1.Event) {
-	event.Metadata = maps.Clone(event.Metadata)
+	event.Metadata = metadataForFlux(event)
 	event.RelatedObject = event.RelatedObject.DeepCopy()
 	f.sendMu.Lock()
 	defer f.sendMu.Unlock()

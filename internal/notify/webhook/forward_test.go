@@ -108,6 +108,7 @@ func TestAnEventIsPostedAsItWasWhenSent(t *testing.T) {
 	clear(event.Metadata)
 	r.start()
 	got := next(t, r.posts)
+	delete(got.event.Metadata, "gitops-ops.dev/token")
 	if diff := cmp.Diff(want, got.event); diff != "" {
 		t.Error(diff)
 	}

@@ -33,6 +33,8 @@ type Pause struct {
 	Stuck bool
 	// Brief says that the pause only waits for a request to finish.
 	Brief bool
+	// LetsFinish says that a member whose preRestart has run is still replaced.
+	LetsFinish bool
 }
 
 // Member is a StatefulSet's pod, a whole Deployment or a bare Pod.

@@ -121,7 +121,8 @@ func (p *pass) continueDisruption(m *member) (step *Step, abandon bool) {
 }
 
 func (p *pass) isDisruptionStillDue(m *member) bool {
-	return (m.Outdated || m.Removable) && p.Pause == nil && p.requireNoRevert(m) == nil
+	mayGoOn := p.Pause == nil || p.Pause.LetsFinish
+	return (m.Outdated || m.Removable) && mayGoOn && p.requireNoRevert(m) == nil
 }
 
 // wasRefusedSinceIntent reports whether the member's replacement has definitely failed since its intent was recorded.

@@ -1,11 +1,12 @@
-// Package admit decides whether the newest revision is judged now, or has to wait.
-// RevisionFacts go in, including the time, and an Admission comes out. The package does no I/O.
+// Package admit decides which revision a sync takes, and when. Choose picks the candidate, Next says whether that is
+// judged now, and ReactToFailure says when to go back. Their facts include the time. The package does no I/O.
 package admit
 
 import (
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 )
 
 // RevisionFacts is everything that Next takes into account.
@@ -20,6 +21,13 @@ type RevisionFacts struct {
 	Approved map[status.StepID]bool
 	// IsWriting says that writes for the accepted revision are under way.
 	IsWriting bool
+
+	// Lock is the one that Choose has returned.
+	Lock          status.Lock
+	NeedsApproval bool
+	Windows       []window.Window
+	// ApprovedDigests holds the Digest of each step `revision` that has been approved for the candidate.
+	ApprovedDigests map[string]bool
 }
 
 // Candidate is a revision that awaits judgement.
@@ -32,6 +40,12 @@ type Candidate struct {
 	IsBroken bool
 	// ChangesNothing says that the candidate renders the same objects as the accepted revision, under the same policy.
 	ChangesNothing bool
+	// IsHarmless says that it changes no object and none of the repository's policy, though lines may have moved.
+	IsHarmless bool
+	// IsRollback says that it goes back to what has run before.
+	IsRollback bool
+	// DiffDigest identifies the change from the accepted revision to this one.
+	DiffDigest string
 	// RetryAt is set if the last attempt to judge the candidate failed with a transient error, such as a network error.
 	RetryAt time.Time
 }
@@ -56,6 +70,8 @@ type Admission struct {
 	Outcome Outcome
 	// Steps say what blocks the candidate. With the outcome Wait, they are not to be reported yet.
 	Steps []status.Step
+	// IsGated says that an approval, a freeze or a window is among the causes. Such a delay may last for days.
+	IsGated bool
 	// WakeAt is when the delay ends, if nothing else changes. It is zero for a Block that has no end.
 	WakeAt time.Time
 }
@@ -64,6 +80,9 @@ type Admission struct {
 func Next(facts RevisionFacts) Admission {
 	if facts.Candidate == nil {
 		return Admission{Outcome: Idle}
+	}
+	if frozen := isFrozen(facts); frozen.isGate {
+		return combine([]delay{frozen}, facts) // nothing else that it might wait for matters
 	}
 	delays := make([]delay, len(checks))
 	for i, check := range checks {
@@ -75,7 +94,14 @@ func Next(facts RevisionFacts) Admission {
 func combine(delays []delay, facts RevisionFacts) Admission {
 	var steps []status.Step
 	var reportAt, stepsEndAt, judgeAt time.Time
+	isGated := false
 	for _, found := range delays {
+		if found.isGate {
+			isGated = true
+			steps = append(steps, found.steps...)
+			stepsEndAt = sooner(stepsEndAt, found.until)
+			continue
+		}
 		if len(found.steps) == 0 {
 			judgeAt = later(judgeAt, found.until)
 		}
@@ -90,8 +116,8 @@ func combine(delays []delay, facts RevisionFacts) Admission {
 	switch {
 	case len(steps) > 0 && facts.Now.Before(reportAt):
 		return Admission{Outcome: Wait, Steps: steps, WakeAt: reportAt}
-	case len(steps) > 0:
-		return Admission{Outcome: Block, Steps: steps, WakeAt: stepsEndAt}
+	case len(steps) > 0 || isGated:
+		return Admission{Outcome: Block, Steps: steps, IsGated: isGated, WakeAt: stepsEndAt}
 	case facts.Now.Before(judgeAt):
 		return Admission{Outcome: Wait, WakeAt: judgeAt}
 	}

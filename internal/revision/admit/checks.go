@@ -10,6 +10,8 @@ import (
 var checks = []func(RevisionFacts) delay{
 	specMayChange,
 	dependencyIsNotReady,
+	needsApproval,
+	windowIsClosed,
 	lastTryFailed,
 	writesAreUnderWay,
 }
@@ -18,6 +20,8 @@ var checks = []func(RevisionFacts) delay{
 type delay struct {
 	// steps last until their cause ends, or until a person approves them.
 	steps []status.Step
+	// isGate marks a delay that people have asked for. Its check alone says what an approval lifts.
+	isGate bool
 	// quietFor is how long the candidate may wait for the steps before they are reported.
 	quietFor time.Duration
 	// until is when the delay ends by itself, if it does. A delay of more than moments needs a step too:

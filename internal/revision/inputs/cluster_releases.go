@@ -24,6 +24,7 @@ type Cluster struct {
 	accepted     plan.Accepted
 	isInstalling map[string]bool
 	unready      []object.ID
+	isRollback   bool
 }
 
 // NewCluster takes the client for a sync's objects, and the sync's record.
@@ -40,6 +41,13 @@ func NewCluster(target *kube.Client, state record.State) *Cluster {
 		c.isInstalling[name] = known.IsInstalling(past.Finished)
 	}
 	return c
+}
+
+// ForRollback returns a cluster that tells charts what they saw at an earlier revision.
+func (c *Cluster) ForRollback() *Cluster {
+	earlier := *c
+	earlier.isRollback = true
+	return &earlier
 }
 
 // OtherSync is what a sync's record tells other syncs about its wrappers.
@@ -61,7 +69,9 @@ func (c *Cluster) releaseState(
 ) (renderdata.ReleaseState, error) {
 	name := query.Namespace + "/" + query.Name
 	input := c.key.Digest(query.Input)
-	if known, isOurs := c.accepted.Releases[name]; isOurs {
+	if known, isOurs := c.accepted.Releases[name]; isOurs && c.isRollback {
+		return known.RollbackState(input), nil
+	} else if isOurs {
 		return known.NextState(input, c.isInstalling[name]), nil
 	}
 

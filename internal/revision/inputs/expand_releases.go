@@ -97,6 +97,13 @@ func (e *expansion) renderRelease(wrapper object.Object) (renderdata.Output, err
 	}
 	e.result.Guessed = append(e.result.Guessed, guessed...)
 	output.Releases = slices.Clone(output.Releases)
-	output.Releases[0].ReleaseOptions = spec.Options
-	return output, nil
+	release := &output.Releases[0]
+	release.ReleaseOptions = spec.Options
+	if e.env.Cluster != nil && release.RemediateAfter > 0 {
+		release.SpecDigest = e.env.Cluster.key.Digest(release.Name, release.States[0].Input, spec.Request.Inline)
+	}
+	if e.env.onRelease != nil {
+		e.env.onRelease(output)
+	}
+	return e.replaceIfFailed(wrapper, output), nil
 }

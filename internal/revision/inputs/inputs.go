@@ -50,6 +50,10 @@ type Environment struct {
 	Others func(ctx context.Context, isFresh bool) ([]OtherSync, error)
 	// SkipsRelease, if set, names the HelmReleases whose charts the caller has no use for.
 	SkipsRelease func(object.ID) bool
+
+	// replacements stand in for failed HelmReleases. onRelease is given the objects of each that is rendered.
+	replacements map[object.ID]Replacement
+	onRelease    func(renderdata.Output)
 }
 
 // Store holds the ConfigMaps and Secrets of a Sync's namespace.
@@ -242,6 +246,7 @@ func (g Gathered) Public() renderdata.Settings {
 func (g Gathered) ForOther(settings renderdata.Settings) Gathered {
 	g.Settings, g.spec = settings, v1alpha1.Rendering{}
 	g.store, g.env.Cluster, g.env.IsUnverified = NoStore{}, nil, false
+	g.env.replacements = nil
 	return g
 }
 

@@ -44,7 +44,7 @@ func (g Gathered) Read(
 	if err == nil && g.Expansion != nil {
 		rendered, err = r.expand(read, request, rendered)
 	}
-	rendered.Secrets = r.secretsToRedact()
+	rendered.Secrets = append(r.secretsToRedact(), r.replacedSecrets...)
 	if len(r.decrypted) > 0 {
 		rendered.Secrets = append(rendered.Secrets, asSecret(r.decrypted))
 	}
@@ -68,6 +68,8 @@ type resolver struct {
 	// decrypted holds the decrypted values. They are redacted like a Secret's values, wherever they end up.
 	decrypted []any
 
+	// replacedSecrets hold the secret values of the releases that have gone back.
+	replacedSecrets []object.Object
 	// capabilities is the first answer, which serves all the charts of a read.
 	capabilities *helm.Capabilities
 	// release is set while a HelmRelease is rendered.

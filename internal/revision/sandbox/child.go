@@ -134,7 +134,7 @@ func (p *parentConn) render(request revision.Request, task job) jobResult {
 	if rendered.Policy == nil {
 		return jobResult{Rendered: rendered.Result}
 	}
-	return jobResult{Rendered: rendered.Result, Digest: rendered.Policy.Digest()}
+	return jobResult{Rendered: rendered.Result, Digest: rendered.Policy.Digest(), Windows: rendered.Windows}
 }
 
 func (p *parentConn) evaluate(request revision.Request, input policydata.Input) jobResult {

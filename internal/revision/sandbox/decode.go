@@ -8,6 +8,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"time"
 )
 
 const (
@@ -103,6 +104,8 @@ func (d *decoder) readValue(v reflect.Value, depth int) {
 		v.SetUint(d.readNumber())
 	case v.CanFloat():
 		v.SetFloat(math.Float64frombits(d.readNumber()))
+	case v.Type() == timeType && v.CanSet():
+		v.Set(reflect.ValueOf(d.readTime()))
 	case kind == reflect.Struct:
 		for i := range v.NumField() {
 			d.readValue(v.Field(i), depth+1)
@@ -174,4 +177,12 @@ func (d *decoder) readRegexp() *regexp.Regexp {
 		d.regexps[text] = compiled
 	}
 	return d.regexps[text]
+}
+
+func (d *decoder) readTime() time.Time {
+	parsed, err := time.Parse(time.RFC3339Nano, string(d.readBytes()))
+	if err != nil {
+		d.fail(errMalformed)
+	}
+	return parsed
 }

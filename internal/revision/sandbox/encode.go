@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"regexp"
 	"slices"
+	"time"
 )
 
 // Both ends are the same program, so a value is sent as its fields in order. The standard encodings would change
@@ -23,6 +24,7 @@ var contentTypes = []reflect.Type{
 
 var (
 	regexpType = reflect.TypeFor[*regexp.Regexp]()
+	timeType   = reflect.TypeFor[time.Time]()
 	bytesType  = reflect.TypeFor[[]byte]()
 )
 
@@ -73,6 +75,8 @@ func (e encoder) writeValue(v reflect.Value) error {
 		e.writeNumber(v.Uint())
 	case v.CanFloat():
 		e.writeNumber(math.Float64bits(v.Float()))
+	case v.Type() == timeType:
+		e.writeString(v.Interface().(time.Time).Format(time.RFC3339Nano))
 	case kind == reflect.Struct:
 		return e.writeStruct(v)
 	case !isNilable(kind):

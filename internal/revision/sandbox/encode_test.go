@@ -83,7 +83,7 @@ func TestWhatIsNotContentIsRefusedByItsType(t *testing.T) {
 
 // This fails when render or policy gains a field that is not plain data, whether or not a test sets it.
 func TestEveryTypeInAMessageCanBeSent(t *testing.T) {
-	seen := map[reflect.Type]bool{regexpType: true}
+	seen := map[reflect.Type]bool{regexpType: true, timeType: true}
 	var visit func(reflect.Type)
 	visit = func(each reflect.Type) {
 		if seen[each] {

@@ -7,6 +7,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/window"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
 )
@@ -39,6 +40,7 @@ type jobResult struct {
 	Problems object.Problems
 	Rendered render.Result
 	Digest   string
+	Windows  []window.Window
 	Judged   policydata.Result
 }
 

@@ -115,8 +115,9 @@ func (r *Runner) Read(ctx context.Context, request revision.Request) (revision.R
 	task.Settings = renderdata.Settings{}
 	task.Reuse = nil
 	return revision.Rendered{
-		Result: result.Rendered,
-		Policy: &sandboxedPolicy{runner: r, task: task, files: live.recorded, digest: result.Digest},
+		Result:  result.Rendered,
+		Windows: result.Windows,
+		Policy:  &sandboxedPolicy{runner: r, task: task, files: live.recorded, digest: result.Digest},
 	}, nil
 }
 

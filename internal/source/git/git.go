@@ -344,5 +344,7 @@ func (g *Repository) verifiedRevision(
 		}
 	}
 	digest := source.Digest{Algorithm: "sha1", Hex: content.commit.String()}
-	return source.Revision{Kind: kind, Ref: ref, Digest: digest, Files: source.FilesOf(tree)}, nil
+	return source.Revision{
+		Kind: kind, Ref: ref, Digest: digest, Files: source.FilesOf(tree), Author: content.author, Subject: content.subject,
+	}, nil
 }

@@ -29,6 +29,8 @@ type snapshot struct {
 	// folders holds each tree's entries, sorted by name.
 	folders map[plumbing.Hash][]object.TreeEntry
 	root    plumbing.Hash
+
+	author, subject string
 }
 
 // newSnapshot fails with errNotCached unless every file of the commit is in packs.
@@ -38,10 +40,18 @@ func newSnapshot(ctx context.Context, packs packSet, hash plumbing.Hash) (*snaps
 		return nil, err
 	}
 	s := &snapshot{commit: hash, packs: packs, root: commit.TreeHash, folders: map[plumbing.Hash][]object.TreeEntry{}}
+	s.author, s.subject = firstLine(commit.Author.String()), firstLine(commit.Message)
 	if err := s.load(ctx, s.root, 0, map[plumbing.Hash]int64{}); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// firstLine returns the start of a text, short enough to be stored and shown.
+func firstLine(text string) string {
+	const maxBytes = 200
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.ToValidUTF8(strings.TrimSpace(line[:min(len(line), maxBytes)]), "")
 }
 
 // load parses a tree and the trees below it. It records in entryCounts how many entries lie below each, because a few

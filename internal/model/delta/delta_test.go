@@ -9,7 +9,7 @@ import (
 
 	"sigs.k8s.io/yaml"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/delta"
+	"github.com/gitops-ops/gitops-ops/internal/model/delta"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/testing/testpki"
 )
