@@ -78,7 +78,7 @@ func (r *reconciler) startInstance(
 	}
 	options, err := in.loopOptions()
 	options.IsNew = sync.Status.Revision == ""
-	options.LastReported = status.Status{
+	options.LastReported = &status.Status{
 		Revision:            sync.Status.Revision,
 		LastAppliedRevision: sync.Status.LastAppliedRevision,
 		HealthyRevisions:    status.HealthyRevisionsFromAPI(sync.Status.HealthyRevisions),
@@ -188,7 +188,7 @@ func (in *instance) run(ctx context.Context, options reconcile.Options) {
 		began := time.Now()
 		finished, err := in.runOnce(ctx, options)
 		in.endTurn()
-		options.QueuedAt, options.LastReported = time.Time{}, status.Status{}
+		options.QueuedAt, options.LastReported = time.Time{}, &status.Status{}
 		if ctx.Err() != nil {
 			return
 		}

@@ -25,6 +25,9 @@ func (l *loop) startHistory() {
 		})
 	}
 	last := l.takeLastReport()
+	if last == nil {
+		return
+	}
 	state.Status.HealthyRevisions = last.HealthyRevisions
 	if _, isKnown := state.History.Find(last.LastAppliedRevision); !isKnown && last.LastAppliedRevision == last.Revision {
 		l.noteLastHealthyCommit(last.Revision)
@@ -32,9 +35,11 @@ func (l *loop) startHistory() {
 }
 
 // takeLastReport returns what a controller last showed, to the first loop of a run. After a pause it means nothing.
-func (r *runner) takeLastReport() status.Status {
+func (r *runner) takeLastReport() *status.Status {
 	last := r.LastReported
-	r.LastReported = status.Status{}
+	if last != nil {
+		r.LastReported = &status.Status{}
+	}
 	return last
 }
 

@@ -60,7 +60,8 @@ type Options struct {
 	// QueuedAt is when a controller began to wait for its turn to start this run. It may be zero.
 	QueuedAt time.Time
 	// LastReported holds the revisions that the Sync's status shows, which may be newer than the record's.
-	LastReported status.Status
+	// It is nil without a controller.
+	LastReported *status.Status
 	// IsNew says that the sync probably has no record yet.
 	IsNew bool
 	// Generation is that of the Sync from which a controller took these options.

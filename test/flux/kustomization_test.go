@@ -146,7 +146,10 @@ func TestALiveKustomizationIsSuspendedFirstAndHandingItBackDeletesNothing(t *tes
 	l.WantOrder(0, "patch kustomizations/apps", "patch configmaps/kept")
 	l.WantField("kustomizations/apps", ".spec.suspend", "true")
 
-	l.awaitApplied(l.Commit(content.With(files{"cluster/all.yaml": leftToFlux(kustomization("apps", "./apps"))})), root)
+	revision = l.Commit(content.With(files{"cluster/all.yaml": leftToFlux(kustomization("apps", "./apps"))}))
+	l.AwaitField(root, ".status.revision", revision)
+	l.Kubectl("annotate", "kustomizations/apps", "kustomize.toolkit.fluxcd.io/reconcile-")
+	l.awaitApplied(revision, root)
 	l.WantField("configmap/kept", ".metadata.uid", uid)
 	l.WantField(root, readyReason, "ReconciliationSucceeded")
 }
