@@ -72,7 +72,7 @@ func TestARollbackWorksAfterARestartWhileGitIsDownOrSaysWhatItLacks(t *testing.T
 		l.start()
 		l.awaitFetch(0)
 		l.awaitLock(status.RolledBack, good)
-		l.do(0, "resume").Says("the newest revision in git is applied")
+		l.do(0, "resume").Says("the sync follows git again")
 		l.awaitLock("", bad)
 	})
 }
