@@ -166,7 +166,7 @@ func (a *app) suspend() *cobra.Command {
 				"While the sync is suspended, a pod that is lost may return with the new content, even if that fails. " +
 				"To be safe from that, revert the commit before you suspend")
 		}
-		return a.println("suspended " + handle.Sync.Name)
+		return a.println("suspended " + handle.Sync.Name + status.Act{Until: act.Until}.Details())
 	}))
 }
 

@@ -2,11 +2,13 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"reflect"
 	"strings"
 
 	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
@@ -16,52 +18,66 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/report"
 )
 
-// statusView reads and prints either one sync, or all the syncs of a namespace.
+// statusView reads and prints one sync, the syncs of a namespace, or all syncs.
 type statusView struct {
 	client *kube.Client
-	read   func(context.Context) ([]status.Status, error)
-	print  func([]status.Status) error
+	// namespace is "" for all namespaces.
+	namespace string
+	read      func(context.Context) ([]status.Status, error)
+	print     func([]status.Status) error
 }
 
 func (a *app) status() *cobra.Command {
-	var watch bool
+	var watch, allNamespaces bool
 	command := &cobra.Command{
 		Use:   "status [NAME]",
 		Short: "Show a sync's revision, and each step that waits or has failed",
 		Long: `Show a sync's revision, and each step that waits or has failed, with its id and reason.
-Without NAME, list the syncs of the namespace. The exit status is 1 unless all are Ready.
+Without NAME, list the syncs of the namespace, or with -A of all. The exit status is 1 unless all are Ready.
 
 This is the state that the sync last recorded. If no process runs the sync, it may be old.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}
 	command.Flags().BoolVarP(&watch, "watch", "w", false, "print again at each change")
+	command.Flags().BoolVarP(&allNamespaces, "all-namespaces", "A", false, "list the syncs of every namespace")
 	outputFormat := addFormatFlag(command)
-	command.RunE = func(command *cobra.Command, args []string) error {
-		view, err := a.statusView(args, *outputFormat)
+	command.RunE = func(command *cobra.Command, args []string) (err error) {
+		var view statusView
+		switch {
+		case allNamespaces && len(args) > 0:
+			return errors.New("-A lists all syncs, so it takes no name; -n gives the namespace of one")
+		case allNamespaces:
+			view, err = a.listView(metav1.NamespaceAll, *outputFormat)
+		case len(args) == 0:
+			view, err = a.listView(a.namespace, *outputFormat)
+		default:
+			view, err = a.syncView(args[0], *outputFormat)
+		}
 		if err != nil {
 			return err
 		}
-		return view.show(command.Context(), a.namespace, watch)
+		return view.show(command.Context(), watch)
 	}
 	return command
 }
 
-func (a *app) statusView(args []string, outputFormat format) (statusView, error) {
-	if len(args) == 0 {
-		client, err := a.connect()
-		return statusView{
-			client: client,
-			read: func(ctx context.Context) ([]status.Status, error) {
-				return control.Statuses(ctx, client, a.namespace)
-			},
-			print: func(all []status.Status) error { return a.printStatuses(all, outputFormat) },
-		}, err
-	}
-	handle, err := a.connectToSync(args[0])
+func (a *app) listView(namespace string, outputFormat format) (statusView, error) {
+	client, err := a.connect()
+	return statusView{
+		client:    client,
+		namespace: namespace,
+		read:      func(ctx context.Context) ([]status.Status, error) { return control.Statuses(ctx, client, namespace) },
+		print:     func(all []status.Status) error { return a.printStatuses(all, namespace, outputFormat) },
+	}, err
+}
+
+func (a *app) syncView(name string, outputFormat format) (statusView, error) {
+	handle, err := a.connectToSync(name)
 	var waitingDiff string
 	return statusView{
-		client: handle.Client,
+		client:    handle.Client,
+		namespace: a.namespace,
 		read: func(ctx context.Context) ([]status.Status, error) {
 			current, err := handle.Status(ctx)
 			waitingDiff = ""
@@ -92,19 +108,24 @@ func (a *app) describeWaiting(ctx context.Context, handle control.Handle) (strin
 	return styleFor(a.stdout).Diff(strings.TrimSpace(waiting.Revision+" "+waiting.DescribeCommit()), waiting.Diff), nil
 }
 
-func (a *app) printStatuses(all []status.Status, outputFormat format) (err error) {
+func (a *app) printStatuses(all []status.Status, namespace string, outputFormat format) (err error) {
+	isAll := namespace == metav1.NamespaceAll
 	switch {
 	case outputFormat == jsonFormat:
 		return printJSON(a.stdout, all)
+	case len(all) == 0 && isAll:
+		_, err = fmt.Fprintln(a.stderr, "no syncs in any namespace")
 	case len(all) == 0:
-		_, err = fmt.Fprintln(a.stderr, "no syncs in namespace", a.namespace)
+		_, err = fmt.Fprintln(a.stderr, "no syncs in namespace", namespace)
+	case isAll:
+		_, err = fmt.Fprint(a.stdout, report.TableWithNamespaces(all))
 	default:
 		_, err = fmt.Fprint(a.stdout, report.Table(all))
 	}
 	return err
 }
 
-func (v statusView) show(ctx context.Context, namespace string, watch bool) error {
+func (v statusView) show(ctx context.Context, watch bool) error {
 	var shown []status.Status
 	printIfChanged := func() (done bool, err error) {
 		ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
@@ -122,7 +143,7 @@ func (v statusView) show(ctx context.Context, namespace string, watch bool) erro
 		}
 		return requireReady(shown...)
 	}
-	err := record.Follow(ctx, v.client, namespace, printIfChanged)
+	err := record.Follow(ctx, v.client, v.namespace, printIfChanged)
 	if ctx.Err() == nil {
 		return err
 	}

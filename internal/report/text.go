@@ -192,14 +192,25 @@ func describeStage(domain status.Trust) string {
 }
 
 // Table formats several syncs, one to a line.
-func Table(statuses []status.Status) string {
+func Table(statuses []status.Status) string { return formatTable(statuses, false) }
+
+// TableWithNamespaces is Table for the syncs of several namespaces.
+func TableWithNamespaces(statuses []status.Status) string { return formatTable(statuses, true) }
+
+func formatTable(statuses []status.Status, showsNamespace bool) string {
 	var text strings.Builder
 	table := tabwriter.NewWriter(&text, 0, 0, 3, ' ', 0)
+	if showsNamespace {
+		fmt.Fprint(table, "NAMESPACE\t")
+	}
 	fmt.Fprintln(table, "NAME\tPHASE\tHEALTHY\tRUNNING\tREVISION\tMESSAGE")
 	for _, current := range statuses {
 		running := "no"
 		if current.RunBy != "" {
 			running = "yes"
+		}
+		if showsNamespace {
+			fmt.Fprint(table, oneLine(current.Namespace), "\t")
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n",
 			oneLine(current.Name), oneLine(string(current.Phase)), current.Healthy, current.Objects,

@@ -55,7 +55,7 @@ fields: HelmRelease: {
 
 	// A failed step is tried again for as long as it fails.
 	"spec.install.remediation": needless
-	"spec.rollback": needless
+	"spec.rollback":            needless
 	"spec.upgrade.preserveValues": {treatment: "refuse", message: "the values of earlier revisions are not kept; put them all in git"}
 	"spec.kubeConfig": {treatment: "refuse", message: "the objects of one sync go to one cluster; give the Sync the kubeConfig"}
 	"spec.test.enable": {treatment: "warn", message: "test hooks do not run"}

@@ -111,3 +111,15 @@ func TestASuspensionEndsAtItsTimeAndOneByTheSpecIsInTheHistory(t *testing.T) {
 		}
 	})
 }
+
+func TestStatusListsEveryNamespaceAndSaysOnceHowAFreezeAndASuspensionEnd(t *testing.T) {
+	l := newLab(t, false)
+	l.Commit(settings("1"))
+	l.once(0)
+	l.do(0, "freeze", "--reason", "the sale")
+	l.do(0, "suspend", "--reason", "by hand", "--until", "2999-01-01T00:00:00Z").Says("suspended app until 2999-01-01T00:00:00Z")
+	l.wantFirstLine(1, "frozen by $NS (the sale), and suspended by $NS until 2999-01-01T00:00:00Z (by hand); nothing")
+
+	l.Run(1, "status", "-A").Says("NAMESPACE", "\n$NS-sync ")
+	l.Run(2, "status", "app", "-A").Says("takes no name")
+}

@@ -95,11 +95,13 @@ func TestARevisionWhoseChangeWasSkippedIsNotTheLastHealthyOne(t *testing.T) {
 	good := l.Commit(settings("good"))
 	l.once(0)
 	l.Kubectl("annotate", "configmap/settings", "kustomize.toolkit.fluxcd.io/reconcile=disabled")
-	l.Commit(settings("never ran"))
+	skipped := l.Commit(settings("never ran"))
 	l.once(0).Says("last healthy   " + good)
+	l.do(0, "history").Says("a rollback passes over this revision")
 	l.Commit(settings("bad"))
 	l.Kubectl("annotate", "configmap/settings", "kustomize.toolkit.fluxcd.io/reconcile-")
 	l.once(0)
+	l.do(0, "rollback", "--dry-run", "--to", skipped).Says("never became wholly healthy")
 	l.do(0, "rollback", "--reason", "now").Says("back to "+good, "No process runs", "the next one carries it out")
 	l.once(1).Says("the sync is rolled back")
 	l.WantField("configmap/settings", value, "good")
@@ -254,4 +256,13 @@ func TestAParentsAutomaticRollbackEndsWithAFixInAChildsFolder(t *testing.T) {
 	l.WantField("configmap/a", value, "2")
 	l.AwaitField("sync/a -n $NS-sync", ".status.lock.cause", "RolledBack")
 	l.awaitAll(l.Commit(broken.With(family("3", "1")).With(files{"c/all.yaml": configMap("c", "1")})))
+}
+
+func TestARollbackSaysWhenItWouldChangeNoObject(t *testing.T) {
+	l := newLab(t, false)
+	first := l.Commit(settings("1"))
+	l.start()
+	l.AwaitReady(first)
+	l.commitAndAwait(settings("1").With(policy(`rules: keep: {match: kind: "ConfigMap", prune: false}`)))
+	l.do(0, "rollback", "--dry-run").Says("at most the policy differs")
 }

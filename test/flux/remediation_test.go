@@ -86,3 +86,24 @@ func TestARollbackRendersAChartAsItWasAndEndsWithTheRevert(t *testing.T) {
 		t.Errorf("going back ran %q", jobs)
 	}
 }
+
+// Guarantee: Going back.
+func TestAWindowDoesNotKeepAFailedReleaseInPlace(t *testing.T) {
+	l := newLab(t)
+	l.publish("web", "1.0.0", app)
+	commit := func(tag string) string {
+		return l.Commit(files{
+			"all.yaml": stream(l.source("web", "1.0.0"), helmRelease("web", "web", remediation, "values: {tag: "+tag+"}")),
+			"policy.cue": `package policy
+windows: night: {match: kind: "Deployment", deny: until: "2999-01-01T00:00:00Z"}`,
+		})
+	}
+	first := commit("good")
+	l.watch("--interval", "200ms")
+	l.AwaitReady(first)
+	commit("unready")
+	l.AwaitStep("window:night", status.Waiting, "")
+	l.Approve("window:night")
+	l.AwaitStep("rolledBack:HelmRelease.helm.toolkit.fluxcd.io/$NS/web", status.Failed, "has gone back")
+	l.AwaitField("deployment/web", image, "app:good")
+}

@@ -64,24 +64,23 @@ func (l Lock) IsOwn() bool { return l.Owner == object.Owner{} }
 
 // Describe says what the lock is and how it ends, for the status of a sync.
 func (l Lock) Describe(sync object.Owner) string {
-	text := ""
-	switch l.Cause {
-	case Frozen:
-		text = "frozen" + l.Details()
-	case RolledBack:
-		text = "rolled back from " + ShortRevision(l.From) + l.Details()
-		if l.IsAutomatic {
-			text = "rolled back from " + ShortRevision(l.From) + ", which failed"
-		}
-	case Promoted:
+	if l.Cause == "" || l.Cause == Promoted {
 		return l.Reason
-	default:
-		return ""
 	}
 	if !l.IsOwn() {
 		sync = l.Owner
 	}
-	return text + "; `gitops-ops resume " + sync.Name + " -n " + sync.Namespace + "` ends that"
+	return l.state() + "; `gitops-ops resume " + sync.Name + " -n " + sync.Namespace + "` ends that"
+}
+
+func (l Lock) state() string {
+	switch {
+	case l.Cause == Frozen:
+		return "frozen" + l.Details()
+	case l.IsAutomatic:
+		return "rolled back from " + ShortRevision(l.From) + ", which failed"
+	}
+	return "rolled back from " + ShortRevision(l.From) + l.Details()
 }
 
 // ShortRevision cuts the hash in a revision's name.

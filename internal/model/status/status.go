@@ -140,5 +140,8 @@ func (s Status) Headline(message string) string {
 	if s.Lock.Cause == "" || s.Lock.Cause == Promoted {
 		return message
 	}
+	if s.Phase == Suspended && s.Lock.IsOwn() {
+		return s.Lock.state() + ", and " + message // which names the command that ends both
+	}
 	return s.Lock.Describe(object.Owner{Namespace: s.Namespace, Name: s.Name}) + ". " + message
 }
