@@ -1,13 +1,14 @@
 package v1alpha1
 
 // Expandable is a kind of another tool that a Sync can carry out itself.
-// +kubebuilder:validation:Enum=HelmRelease;Kustomization
+// +kubebuilder:validation:Enum=HelmRelease;Kustomization;Application
 type Expandable string
 
-// The kinds, which are Flux's.
+// The kinds. The first two are Flux's, and the last is Argo CD's.
 const (
 	HelmRelease   Expandable = "HelmRelease"
 	Kustomization Expandable = "Kustomization"
+	Application   Expandable = "Application"
 )
 
 // ExpandedFrom names the Flux Kustomization that a Sync stands for. The Sync's parent sets it.

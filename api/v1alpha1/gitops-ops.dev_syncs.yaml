@@ -61,6 +61,293 @@ spec:
             default: {}
             description: SyncSpec says what to sync, from where, and as whom.
             properties:
+              application:
+                description: Application is set on a Sync that stands for an Application.
+                  Its sources are rendered in place of the path.
+                properties:
+                  createNamespace:
+                    description: CreateNamespace makes that Namespace, with NamespaceMetadata.
+                      It is never pruned.
+                    type: boolean
+                  defaultNamespace:
+                    description: DefaultNamespace is for the objects that name no
+                      namespace. It moves no other object.
+                    type: string
+                  name:
+                    type: string
+                  namespace:
+                    description: Namespace and Name are the Application's.
+                    type: string
+                  namespaceMetadata:
+                    description: CommonMetadata holds labels and annotations. They
+                      win over an object's own.
+                    properties:
+                      annotations:
+                        additionalProperties:
+                          type: string
+                        type: object
+                      labels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                    type: object
+                  project:
+                    description: Project limits the objects that the sources may render.
+                    properties:
+                      clusterResourceBlacklist:
+                        items:
+                          description: ResourcePattern matches objects. Without a
+                            Name it matches every name.
+                          properties:
+                            group:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                      clusterResourceWhitelist:
+                        items:
+                          description: ResourcePattern matches objects. Without a
+                            Name it matches every name.
+                          properties:
+                            group:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                      destinations:
+                        items:
+                          description: Destination names a cluster, by its address
+                            or by its name, and a namespace. In a Project each is
+                            a pattern.
+                          properties:
+                            name:
+                              type: string
+                            namespace:
+                              type: string
+                            server:
+                              type: string
+                          type: object
+                        type: array
+                      name:
+                        type: string
+                      namespace:
+                        description: Namespace and Name are the AppProject's.
+                        type: string
+                      namespaceResourceBlacklist:
+                        items:
+                          description: ResourcePattern matches objects. Without a
+                            Name it matches every name.
+                          properties:
+                            group:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                      namespaceResourceWhitelist:
+                        items:
+                          description: ResourcePattern matches objects. Without a
+                            Name it matches every name.
+                          properties:
+                            group:
+                              type: string
+                            kind:
+                              type: string
+                            name:
+                              type: string
+                          type: object
+                        type: array
+                    required:
+                    - name
+                    - namespace
+                    type: object
+                  respectIgnoreDifferences:
+                    description: RespectIgnoreDifferences keeps a commit, too, from
+                      changing the fields that the Sync ignores.
+                    type: boolean
+                  sources:
+                    description: Sources are rendered in order. If two have the same
+                      object, the later one wins.
+                    items:
+                      description: ApplicationSource is a folder or a chart. Its fields
+                        have the names and the meanings that Argo CD gives them.
+                      properties:
+                        chart:
+                          type: string
+                        directory:
+                          description: DirectoryOptions choose the files of a plain
+                            folder.
+                          properties:
+                            exclude:
+                              type: string
+                            include:
+                              type: string
+                            recurse:
+                              type: boolean
+                          type: object
+                        helm:
+                          description: HelmOptions are the arguments of `helm template`.
+                            ValueFiles come first, then Values, then the parameters.
+                          properties:
+                            apiVersions:
+                              items:
+                                type: string
+                              type: array
+                            fileParameters:
+                              items:
+                                description: HelmFileParameter is one --set-file.
+                                properties:
+                                  name:
+                                    type: string
+                                  path:
+                                    type: string
+                                type: object
+                              type: array
+                            ignoreMissingValueFiles:
+                              type: boolean
+                            kubeVersion:
+                              type: string
+                            namespace:
+                              type: string
+                            parameters:
+                              items:
+                                description: HelmParameter is one --set, or with ForceString
+                                  one --set-string.
+                                properties:
+                                  forceString:
+                                    type: boolean
+                                  name:
+                                    type: string
+                                  value:
+                                    type: string
+                                type: object
+                              type: array
+                            releaseName:
+                              type: string
+                            skipCrds:
+                              type: boolean
+                            skipSchemaValidation:
+                              type: boolean
+                            valueFiles:
+                              items:
+                                type: string
+                              type: array
+                            values:
+                              type: string
+                          type: object
+                        kustomize:
+                          description: KustomizeOptions edit the folder's kustomization
+                            before it is built.
+                          properties:
+                            commonAnnotations:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            commonLabels:
+                              additionalProperties:
+                                type: string
+                              type: object
+                            components:
+                              items:
+                                type: string
+                              type: array
+                            ignoreMissingComponents:
+                              type: boolean
+                            images:
+                              description: Images have the form that `kustomize edit
+                                set image` takes.
+                              items:
+                                type: string
+                              type: array
+                            labelIncludeTemplates:
+                              type: boolean
+                            labelWithoutSelector:
+                              type: boolean
+                            namePrefix:
+                              type: string
+                            nameSuffix:
+                              type: string
+                            namespace:
+                              type: string
+                            patches:
+                              items:
+                                description: KustomizePatch is an item of a kustomization's
+                                  patches.
+                                properties:
+                                  options:
+                                    additionalProperties:
+                                      type: boolean
+                                    type: object
+                                  patch:
+                                    type: string
+                                  path:
+                                    type: string
+                                  target:
+                                    description: Selector chooses the objects to patch.
+                                    properties:
+                                      annotationSelector:
+                                        type: string
+                                      group:
+                                        type: string
+                                      kind:
+                                        type: string
+                                      labelSelector:
+                                        type: string
+                                      name:
+                                        type: string
+                                      namespace:
+                                        type: string
+                                      version:
+                                        type: string
+                                    type: object
+                                type: object
+                              type: array
+                            replicas:
+                              items:
+                                description: KustomizeReplica sets the replicas of
+                                  the workload with this name.
+                                properties:
+                                  count:
+                                    anyOf:
+                                    - type: integer
+                                    - type: string
+                                    x-kubernetes-int-or-string: true
+                                  name:
+                                    type: string
+                                required:
+                                - count
+                                - name
+                                type: object
+                              type: array
+                          type: object
+                        path:
+                          type: string
+                        ref:
+                          description: Ref lets other sources name this repository's
+                            files, as $REF/values.yaml.
+                          type: string
+                        repoURL:
+                          description: RepoURL and TargetRevision are empty for a
+                            folder of the Sync's own source.
+                          type: string
+                        targetRevision:
+                          type: string
+                      type: object
+                    maxItems: 100
+                    type: array
+                required:
+                - name
+                - namespace
+                - sources
+                type: object
               approval:
                 description: Approval is Manual if each revision that changes something
                   waits for `gitops-ops approve`.
@@ -215,6 +502,7 @@ spec:
                   enum:
                   - HelmRelease
                   - Kustomization
+                  - Application
                   type: string
                 type: array
                 x-kubernetes-list-type: set
@@ -282,6 +570,11 @@ spec:
                         description: Commit is a full hash.
                         pattern: ^[0-9a-fA-F]{40}$
                         type: string
+                      name:
+                        description: Name is a tag or a branch. If the repository
+                          has both, it is the tag, as in git.
+                        minLength: 1
+                        type: string
                       semver:
                         description: Semver follows the highest tag in a range.
                         minLength: 1
@@ -291,10 +584,10 @@ spec:
                         type: string
                     type: object
                     x-kubernetes-validations:
-                    - message: set one of branch, tag, semver and commit; only a commit
-                        may come with a branch
+                    - message: set one of branch, tag, name, semver and commit; only
+                        a commit may come with a branch
                       rule: '[has(self.branch) || has(self.commit), has(self.tag),
-                        has(self.semver)].filter(x, x).size() <= 1'
+                        has(self.name), has(self.semver)].filter(x, x).size() <= 1'
                   secretRef:
                     description: |-
                       SecretRef names a Secret in the Sync's namespace, with the keys that Flux uses:
@@ -424,6 +717,12 @@ spec:
                 items:
                   description: IgnoreRule names fields of some objects.
                   properties:
+                    jqPaths:
+                      description: JQPaths are jq expressions that select fields of
+                        the manifest, such as .webhooks[].clientConfig.caBundle.
+                      items:
+                        type: string
+                      type: array
                     paths:
                       description: Paths are JSON pointers, such as /spec/replicas.
                         With "", changes in git are applied, and drift is not repaired.
@@ -448,8 +747,6 @@ spec:
                         version:
                           type: string
                       type: object
-                  required:
-                  - paths
                   type: object
                 maxItems: 100
                 type: array

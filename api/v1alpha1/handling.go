@@ -19,7 +19,9 @@ type Handling struct {
 // IgnoreRule names fields of some objects.
 type IgnoreRule struct {
 	// Paths are JSON pointers, such as /spec/replicas. With "", changes in git are applied, and drift is not repaired.
-	Paths []string `json:"paths"`
+	Paths []string `json:"paths,omitempty"`
+	// JQPaths are jq expressions that select fields of the manifest, such as .webhooks[].clientConfig.caBundle.
+	JQPaths []string `json:"jqPaths,omitempty"`
 	// Target is by default every object.
 	Target *Selector `json:"target,omitempty"`
 }

@@ -48,6 +48,9 @@ type Rendering struct {
 	// ExpandedFrom is set on a Sync that stands for a Kustomization.
 	ExpandedFrom *ExpandedFrom `json:"expandedFrom,omitempty"`
 
+	// Application is set on a Sync that stands for an Application. Its sources are rendered in place of the path.
+	Application *ApplicationSpec `json:"application,omitempty"`
+
 	// Helm says how to render the chart that the path is.
 	Helm *Helm `json:"helm,omitempty"`
 

@@ -160,12 +160,15 @@ type Verification struct {
 }
 
 // GitRef selects a revision.
-// +kubebuilder:validation:XValidation:rule="[has(self.branch) || has(self.commit), has(self.tag), has(self.semver)].filter(x, x).size() <= 1",message="set one of branch, tag, semver and commit; only a commit may come with a branch"
+// +kubebuilder:validation:XValidation:rule="[has(self.branch) || has(self.commit), has(self.tag), has(self.name), has(self.semver)].filter(x, x).size() <= 1",message="set one of branch, tag, name, semver and commit; only a commit may come with a branch"
 type GitRef struct {
 	// +kubebuilder:validation:MinLength=1
 	Branch string `json:"branch,omitempty"`
 	// +kubebuilder:validation:MinLength=1
 	Tag string `json:"tag,omitempty"`
+	// Name is a tag or a branch. If the repository has both, it is the tag, as in git.
+	// +kubebuilder:validation:MinLength=1
+	Name string `json:"name,omitempty"`
 	// Semver follows the highest tag in a range.
 	// +kubebuilder:validation:MinLength=1
 	Semver string `json:"semver,omitempty"`

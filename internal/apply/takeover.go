@@ -18,7 +18,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 )
 
-// takeoverManager owns the fields that stop Flux. It is not our usual manager, so no apply of ours removes them.
+// takeoverManager owns the fields that stop Flux or Argo CD. It is not our usual manager, so no apply of ours removes them.
 const takeoverManager = "gitops-ops-takeover"
 
 // pendingLimit is how long Helm may still be at work on a pending release. After that it has been interrupted.

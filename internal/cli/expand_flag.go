@@ -15,9 +15,18 @@ type expandFlag []v1alpha1.Expandable
 
 var fluxKinds = []v1alpha1.Expandable{v1alpha1.HelmRelease, v1alpha1.Kustomization}
 
+// kindsByName holds what each word of the flag stands for, in lower case.
+var kindsByName = map[string][]v1alpha1.Expandable{
+	"flux":          fluxKinds,
+	"helmrelease":   {v1alpha1.HelmRelease},
+	"kustomization": {v1alpha1.Kustomization},
+	"argocd":        {v1alpha1.Application},
+	"application":   {v1alpha1.Application},
+}
+
 func addExpandFlag(flags *pflag.FlagSet) *expandFlag {
 	var kinds expandFlag
-	flags.Var(&kinds, "expand", "carry out Flux's objects ourselves: flux, or one of HelmRelease and Kustomization")
+	flags.Var(&kinds, "expand", "carry out another tool's objects ourselves: flux, argocd, HelmRelease, Kustomization or Application")
 	return &kinds
 }
 
@@ -33,12 +42,9 @@ func (f *expandFlag) String() string {
 
 func (f *expandFlag) Set(list string) error {
 	for name := range strings.SplitSeq(list, ",") {
-		name = strings.TrimSpace(name)
-		named := slices.DeleteFunc(slices.Clone(fluxKinds), func(kind v1alpha1.Expandable) bool {
-			return !strings.EqualFold(name, "flux") && !strings.EqualFold(name, string(kind))
-		})
+		named := kindsByName[strings.ToLower(strings.TrimSpace(name))]
 		if len(named) == 0 {
-			return errors.New("use flux, HelmRelease or Kustomization")
+			return errors.New("use flux, argocd, HelmRelease, Kustomization or Application")
 		}
 		*f = append(*f, named...)
 	}

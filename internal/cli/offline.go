@@ -51,7 +51,8 @@ func (f *offlineFlags) open(ctx context.Context, dir string) (offlineFolder, err
 		Sync:           object.Owner{Namespace: cmp.Or(sync.Namespace, defaultNamespace), Name: sync.Name},
 		ServiceAccount: sync.Spec.ServiceAccountName,
 	}
-	env.Follows = func(url, _ string) bool { return repourl.SameRepository(url, origin) }
+	env.Follows = func(url, _ string) bool { return env.IsSameRepository(url, origin) }
+	env.HasNoURL, env.Git = !repourl.IsOnServer(origin), sync.Spec.Git
 	folder := offlineFolder{sync: sync, env: env}
 	folder.inputs, err = inputs.Gather(ctx, sync.Spec.Rendering, inputs.NoStore{}, env)
 	if err != nil {

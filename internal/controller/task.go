@@ -2,11 +2,13 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"reflect"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
@@ -35,7 +37,7 @@ type task struct {
 
 // withoutSource returns the task of a loop that goes on repairing drift while its source is unusable.
 func (t task) withoutSource() task {
-	t.options.SourceConfig = nil
+	t.options.SourceConfig, t.options.Git = nil, nil
 	if t.inherited {
 		t.options.URL = "" // the Sync may have no right to the ancestor's URL
 	}
@@ -44,7 +46,7 @@ func (t task) withoutSource() task {
 
 func (t task) equalIgnoringSource(other task) bool {
 	t.options.SourceConfig = other.options.SourceConfig
-	t.options.URL = other.options.URL
+	t.options.URL, t.options.Git = other.options.URL, other.options.Git
 	t.inherited = other.inherited
 	return reflect.DeepEqual(t, other)
 }
@@ -219,7 +221,7 @@ func (r *reconciler) checkInheritance(ctx context.Context, lineage []*v1alpha1.S
 		}
 		if !isRendered {
 			return fmt.Errorf("the source of %s cannot be inherited: "+
-				"it does not render the Sync %s with this path, components and values files",
+				"it does not render the Sync %s with this path, components, values files and sources",
 				ownerOf(parent), ownerOf(child))
 		}
 	}
@@ -250,6 +252,11 @@ func grantsSource(manifest *object.Object, child *v1alpha1.Sync) bool {
 	}
 	written := object.Map(manifest.Content, "spec")
 	if written["git"] != nil || written["oci"] != nil {
+		return false
+	}
+	var application *v1alpha1.ApplicationSpec
+	text, _ := json.Marshal(written["application"]) // it holds only JSON's values
+	if json.Unmarshal(text, &application) != nil || !equality.Semantic.DeepEqual(application, child.Spec.Application) {
 		return false
 	}
 	return v1alpha1.CleanPath(object.String(written, "path")) == v1alpha1.CleanPath(child.Spec.Path) &&

@@ -32,6 +32,7 @@ func (r *repository) pairSyncs(ctx context.Context, path string, base, head sour
 		p.findEnforced = func() (*side, string) { return r.lastThatPassed(ctx, base.Commit(), p.base.target) }
 		p.resolveLifecycle(family, isInHead(key))
 		p.warnOfUnknownRemoval()
+		p.excuseUntouched(base.Files, head.Files)
 		family = append(family, p)
 	}
 	for _, p := range family {
@@ -85,7 +86,7 @@ func (p *syncPair) resolveLifecycle(earlier []*syncPair, isInHead bool) {
 		p.isUnfollowed = true
 	case parent.head.stillHas(p.base):
 		p.NotCompared = true
-		p.note("its Kustomization is not expanded at the head, so its Sync and its objects stay as they are")
+		p.note("what it stands for is not expanded at the head, so its Sync and its objects stay as they are")
 	case p.base.sync.Spec.DeletionPolicy == v1alpha1.Delete && !p.base.sync.Spec.Suspend:
 		p.deletesObjects = true
 		p.head.target = p.base.target

@@ -18,6 +18,7 @@ func (r *repository) lastThatRenders(ctx context.Context, commit string, broken 
 	why := "the base does not render (" + firstProblem(broken.err) + ")"
 	for _, earlier := range r.ancestors(commit) {
 		if s := r.readAt(ctx, earlier, broken.target); s != nil {
+			s.isEarlierCommit = true
 			return s, why + ", so this compares with " + earlier[:7] + ", the last commit that does"
 		}
 	}

@@ -158,7 +158,7 @@ func (p *syncPair) compareLive(ctx context.Context, cluster Cluster, state recor
 func (p *syncPair) readLiveObjects(
 	ctx context.Context, cluster Cluster, stored plan.Record,
 ) (map[object.ID]object.Object, error) {
-	known := slices.Clone(p.head.resolved.Objects)
+	known := slices.Concat(p.head.resolved.Objects, p.head.resolved.ApplicationsToRead())
 	for _, entry := range stored.Entries {
 		known = append(known, entry.Decision.Object)
 	}

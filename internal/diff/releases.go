@@ -177,13 +177,15 @@ func (p *syncPair) reportUnknownValues() {
 	}
 }
 
-// stillHas reports whether a side has the Kustomization of a removed child, though not as a Sync.
+// stillHas reports whether a side has the Kustomization or Application of a removed child, though not as a Sync.
 func (s *side) stillHas(child *side) bool {
-	from := child.sync.Spec.ExpandedFrom
-	if from == nil {
-		return false
+	var id object.ID
+	if from := child.sync.Spec.ExpandedFrom; from != nil {
+		id = object.ID{Group: flux.Kustomization.Group, Kind: flux.Kustomization.Kind, Namespace: from.Namespace, Name: from.Name}
 	}
-	id := object.ID{Group: flux.Kustomization.Group, Kind: flux.Kustomization.Kind, Namespace: from.Namespace, Name: from.Name}
+	if from := child.sync.Spec.Application; from != nil {
+		id = object.ID{Group: kinds.Application.Group, Kind: kinds.Application.Kind, Namespace: from.Namespace, Name: from.Name}
+	}
 	isWaiting := slices.ContainsFunc(s.resolved.Waits, func(wait renderdata.Wait) bool { return wait.Wrapper == id })
 	return isWaiting || slices.Contains(object.IDs(s.Objects), id)
 }

@@ -42,6 +42,8 @@ type side struct {
 	filesRead map[string]bool
 	// baseRenderErr is set for a base that does not render, if no earlier commit could replace it.
 	baseRenderErr error
+	// isEarlierCommit is set for a base that an earlier commit has replaced.
+	isEarlierCommit bool
 	// readAgain renders the side once more, without the charts of the HelmReleases that skips names. It is nil for a
 	// side that has all its charts already.
 	readAgain func(skips func(object.ID) bool) *side
@@ -70,6 +72,7 @@ func (s *side) wasRead() bool { return s.policy != nil || s.err != nil }
 func (r *repository) read(ctx context.Context, files fs.FS, t target, tree *syncTree, skips func(object.ID) bool) *side {
 	env := r.RenderEnv
 	env.Identity, env.Follows, env.SkipsRelease = r.identityOf(t), r.follows, skips
+	env.HasNoURL, env.Git = len(r.serverURLs()) == 0, r.Sync.Spec.Git
 	var store inputs.Store = inputs.NoStore{}
 	if tree != nil {
 		store = renderedStore{tree, t.sync.Namespace}
@@ -157,6 +160,7 @@ func steadyPast(base *side) *release.Past {
 		}
 		past.Object = func(id object.ID) object.Object { return objects[id] }
 		past.Exists = func(id object.ID) bool { return objects[id].Content != nil }
+		past.IsApplied = past.Exists
 	}
 	past.Finished = past.Exists
 	return &past

@@ -97,7 +97,7 @@ func (r *repository) addChildren(ctx context.Context, files fs.FS, tree *syncTre
 		if tree.isInvalid(key.SyncID()) {
 			whyNot = "it is not followed: its Sync is not valid"
 		}
-		if child.path == s.path && whyNot == "" && sync.Spec.ExpandedFrom == nil {
+		if child.path == s.path && whyNot == "" && sync.Spec.ExpandedFrom == nil && sync.Spec.Application == nil {
 			// The folder renders its own Sync, whose settings then apply to the folder.
 			s.sync = sync
 			if !reflect.DeepEqual(sync.Spec.Rendering, rendering) && !r.HasManifest {
@@ -152,7 +152,7 @@ func (r *repository) whyNotFollowed(sync v1alpha1.Sync) string {
 		return ""
 	}
 	sourceURL := sync.Spec.SourceURL()
-	if !slices.ContainsFunc(r.knownURLs(), func(url string) bool { return repourl.SameRepository(url, sourceURL) }) {
+	if !slices.ContainsFunc(r.knownURLs(), func(url string) bool { return r.RenderEnv.IsSameRepository(sourceURL, url) }) {
 		return "it is not followed: it reads " + repourl.CleanURL(sourceURL) + ", which is no remote of this clone"
 	}
 	ref := spec.GitRef(sync.Spec.Git)

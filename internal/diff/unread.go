@@ -46,6 +46,9 @@ func traceRender(s *side, files fs.FS) tracedRender {
 		file, _, _ := render.Resolve(files, path.Join(s.path, name)) // the render reports a missing file
 		traced.valuesFiles = append(traced.valuesFiles, file)
 	}
+	if s.resolved.Application != nil {
+		traced.valuesFiles = s.resolved.Used.Files
+	}
 	for _, o := range s.resolved.Objects {
 		traced.objectFiles[o.Position.File] = true
 	}
@@ -255,7 +258,7 @@ func (p *syncPair) listWrappers() (wrappers []review.Wrapper) {
 		}
 		hasSection := func(other *syncPair) bool { return other.isForSync(id) || id == other.key.SyncID() }
 		if !p.isForSync(id) && !slices.ContainsFunc(p.family, hasSection) {
-			wrappers = append(wrappers, review.Wrapper{Object: id, Position: o.Position})
+			wrappers = append(wrappers, review.Wrapper{Object: id, Position: o.Position, NotExpanded: p.head.resolved.NotExpanded[id]})
 		}
 	}
 	return wrappers
@@ -264,12 +267,15 @@ func (p *syncPair) listWrappers() (wrappers []review.Wrapper) {
 // mayHaveURL reports whether a URL could be this repository's. It compares only the repositories' names, since a fork
 // or a mirror mostly keeps the name. If the clone has no remote on a server, any URL could be this repository's.
 func (r *repository) mayHaveURL(url string) bool {
-	known := slices.DeleteFunc(r.knownURLs(), func(remote string) bool {
-		return !repourl.IsURL(remote) || strings.HasPrefix(remote, "file://")
-	})
+	known := r.serverURLs()
 	return len(known) == 0 || slices.ContainsFunc(known, func(remote string) bool {
 		return strings.EqualFold(repositoryName(remote), repositoryName(url))
 	})
+}
+
+// serverURLs returns the known URLs that are not those of folders on this machine.
+func (r *repository) serverURLs() []string {
+	return slices.DeleteFunc(r.knownURLs(), func(remote string) bool { return !repourl.IsOnServer(remote) })
 }
 
 func repositoryName(url string) string {

@@ -58,10 +58,12 @@ func (p *Plan) Successor(record Record) (*Plan, error) {
 	_ = prunes.addExplicitEdges() // edges from different revisions may disagree; any order is then as good
 	prunes.inferEdges()
 	applies.inferBridges()
+	applies.addWaves()
 	findSuccessors(prunes, applies)
 	early, late := orderPrunes(prunes, applies)
 	keepServicesOfMembers(prunes, groups)
 	orderReplacements(prunes)
+	prunes.addPruneWaves()
 
 	next := &Plan{
 		nodes:      sortTopologically(slices.Concat(early, groups, applies.nodes, late)),

@@ -31,6 +31,9 @@ type decider struct {
 	switchedOff []*node
 	// halted is the failure that stops new steps under `onError: "halt"`.
 	halted *obstacle
+	// failedSets marks the HelmReleases in which an object has failed, and under the zero ID the sync's own objects.
+	// It is nil until a hook asks.
+	failedSets map[object.ID]bool
 	// heldPrunes counts the prunes that wait for PruneAllStep, and holdReasons say why.
 	heldPrunes  int
 	holdReasons []string

@@ -23,6 +23,8 @@ type node struct {
 	prunesFirst bool
 	// barrier marks a node that has no object, and only gathers edges.
 	barrier bool
+	// wave is set on a barrier that gathers the objects of one.
+	wave policydata.Wave
 	// losesProvider marks a departed object whose CRD or APIService departs too.
 	losesProvider bool
 	// renderedInside is a rendered object that pruning this Namespace or CRD would delete.

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
@@ -51,6 +52,9 @@ func (r *Record) noteLeftReleases(previous Record, key object.Key) {
 		}
 	}
 	for _, entry := range r.Entries {
+		livesOn[release.OwnHooks] = livesOn[release.OwnHooks] || !entry.Departed
+	}
+	for _, entry := range r.Entries {
 		if entry.isDeleteHook() && livesOn[entry.Decision.Release] {
 			entry.DeleteHook = DeleteHook{}
 		}
@@ -82,7 +86,37 @@ func (r *Record) addDeleteHooks(hooks []release.DeleteHook, key object.Key) {
 			continue // another release makes the same object
 		}
 		entry = entry.withDeleteHook(DeleteHook{Turn: i + 1, IsPost: hook.IsPost})
+		entry.Decision.Release = hook.Decision.Release
 		entry.Decision.After = nil // those were the edges of an install
 		r.Entries[id] = entry
 	}
+}
+
+// mergeDeleteHooks is for a sync that is being deleted. If it has delete hooks of its own, those of its charts join
+// them, so that nothing is deleted before its first hook has run. rest holds the releases, without the hooks that moved.
+func mergeDeleteHooks(releases map[string]release.HookRecord) (hooks []release.DeleteHook, rest map[string]release.HookRecord) {
+	own := releases[release.OwnHooks].DeleteHooks
+	if len(own) == 0 {
+		return nil, releases
+	}
+	rest = maps.Clone(releases)
+	var ofCharts []release.DeleteHook
+	for _, name := range slices.Sorted(maps.Keys(rest)) {
+		record := rest[name]
+		if name == release.OwnHooks || record.KeepsObjects {
+			continue
+		}
+		ofCharts = append(ofCharts, record.DeleteHooks...)
+		record.DeleteHooks = nil
+		rest[name] = record
+	}
+	hooks = slices.Concat(hooksOfPhase(own, false), hooksOfPhase(ofCharts, false), hooksOfPhase(ofCharts, true), hooksOfPhase(own, true))
+	for i := range hooks {
+		hooks[i].Decision.Release = release.OwnHooks
+	}
+	return hooks, rest
+}
+
+func hooksOfPhase(hooks []release.DeleteHook, isPost bool) []release.DeleteHook {
+	return slices.DeleteFunc(slices.Clone(hooks), func(hook release.DeleteHook) bool { return hook.IsPost != isPost })
 }

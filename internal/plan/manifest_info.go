@@ -6,6 +6,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -21,6 +22,8 @@ type manifestInfo struct {
 	account object.ID
 
 	leftAlone, createOnly, switchedOff bool
+	// isRun marks one run of a hook.
+	isRun bool
 	// sealed says that the content lacks the value of a secret field.
 	sealed bool
 }
@@ -39,6 +42,7 @@ func readManifest(id object.ID, entry *Entry) manifestInfo {
 		scope:      Scope{Kind: o.GroupVersionKind(), Namespace: id.Namespace},
 		leftAlone:  kinds.Marked(o.Content, kinds.LeaveAlone),
 		createOnly: kinds.Marked(o.Content, kinds.CreateOnly),
+		isRun:      release.IsRun(o),
 		sealed:     o.IsSealed(),
 	}
 	_, info.switchedOff = kinds.SwitchedOffBy(o.Content)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan/rollout"
 	"github.com/gitops-ops/gitops-ops/internal/plan/trust"
@@ -131,6 +132,7 @@ func Next(p *Plan, facts SyncFacts) NextActions {
 	for _, u := range p.uninstalls {
 		d.decideUninstall(u)
 	}
+	d.awaitFailureHooks()
 	d.checkOutsideHealth()
 	d.next.UnreadyWrappers = d.listUnreadyWrappers()
 	d.closeBridges()
@@ -153,10 +155,14 @@ func (d *decider) decideNode(n *node) {
 	if n.barrier {
 		return
 	}
+	if n.runsOnFailure() && !d.isFailureHookDue(n) {
+		*progress = stepProgress{applied: true, proven: true}
+		return
+	}
 	switch {
 	case d.Record.Entries[n.id].isDeleteHook():
 		// decideUninstall reports it. This is for the prunes that wait for it.
-		progress.wait("its turn", "it is a delete hook of "+n.entry.Decision.Release)
+		progress.wait("its turn", "it is a delete hook of "+release.Describe(n.entry.Decision.Release))
 		progress.step.State = status.Blocked
 		return
 	case n.entry.Departed:

@@ -50,7 +50,8 @@ func (d *decider) apply(n *node, progress *stepProgress) {
 	}
 	beingDeleted := d.isBeingDeleted(n, live)
 	absent := live == nil || beingDeleted
-	if absent && n.expires() && entry.hasFinished() {
+	hasRun := n.isRun && entry.hasFinished() && entry.Applied.Healthy
+	if absent && (hasRun || (n.expires() && entry.hasFinished())) {
 		progress.applied = true
 		progress.proven = entry.Applied.Healthy
 		progress.awaitsHealth = true
@@ -126,7 +127,7 @@ func (d *decider) applyNewContent(n *node, entry *Entry, live *Live, progress *s
 	attempt := d.Attempts[n.id]
 	hasBegun := attempt.Running || attempt.Failure.Count != 0
 	unmet := progress.unmetNeed
-	if unmet == nil && !hasBegun && !d.Approved[n.step] {
+	if unmet == nil && !hasBegun && !d.Approved[n.step] && !n.runsOnFailure() {
 		unmet = d.halted
 	}
 	switch {

@@ -18,6 +18,11 @@ func (d *decider) firstUnmetNeed(n *node) *obstacle {
 	for _, e := range n.needs {
 		found = worse(found, d.unmetEdge(n, e))
 	}
+	if found != nil && !found.namesWave && n.wave != (policydata.Wave{}) {
+		inWave := *found
+		inWave.waitsFor, inWave.namesWave = found.waitsFor+" ("+n.wave.String()+")", true
+		return &inWave
+	}
 	if !n.barrier && !n.entry.Departed {
 		found = worse(found, d.unmetOutsideNeed(n))
 	}

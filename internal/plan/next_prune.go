@@ -247,9 +247,9 @@ func (d *decider) whySkipped(n *node) string {
 	decision := n.entry.Decision
 	switch {
 	case d.Record.Entries[decision.Wrapper] != nil:
-		return decision.Wrapper.String() + " is now left to Flux"
-	case kinds.IsOfFlux(n.id):
-		return "git still has it, and the sync expands Flux's objects itself"
+		return decision.Wrapper.String() + " is now left to " + kinds.ToolOf(decision.Wrapper)
+	case kinds.IsOfFlux(n.id) || kinds.IsOfArgoCD(n.id):
+		return "git still has it, and the sync expands " + kinds.ToolOf(n.id) + "'s objects itself"
 	case decision.Release != "":
 		return "its chart still looks it up, or has it as a hook that is not applied"
 	}

@@ -7,10 +7,11 @@ import (
 	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
+	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
-// uninstall is a removed release that has delete hooks. A hook may destroy data, so none runs until every object of the
+// uninstall is a removed release, or a deleted sync, that has delete hooks. A hook may destroy data, so none runs until every object of the
 // release is free to go. Then come the pre-delete hooks, the prunes, the post-delete hooks, and the hooks' own prunes.
 type uninstall struct {
 	release string
@@ -29,7 +30,9 @@ func findUninstalls(departed []*node) (uninstalls []*uninstall) {
 		}
 	}
 	for _, n := range departed {
-		if u := byRelease[n.entry.Decision.Release]; u != nil && !n.entry.isDeleteHook() {
+		// The sync's own hooks come before and after all its objects.
+		u := cmp.Or(byRelease[n.entry.Decision.Release], byRelease[release.OwnHooks])
+		if u != nil && !n.entry.isDeleteHook() {
 			n.uninstall = u
 			u.objects = append(u.objects, n)
 		}
@@ -146,7 +149,7 @@ func (d *decider) runDeleteHook(n *node) {
 	case live == nil || !entry.contentApplied():
 		action := d.writeAction(n, entry, live, &progress)
 		action.AfterRecord = true
-		d.try(action, &progress, "running it as a delete hook of "+entry.Decision.Release)
+		d.try(action, &progress, "running it as a delete hook of "+release.Describe(entry.Decision.Release))
 	default:
 		d.judgeHealth(n, entry, live, &progress)
 	}
@@ -161,9 +164,9 @@ func (d *decider) runDeleteHook(n *node) {
 
 // obstacleOf says what the prunes of a release wait for.
 func (d *decider) obstacleOf(u *uninstall) *obstacle {
-	found := &obstacle{waitsFor: "the delete hooks of " + u.release, lastSeen: "they have not finished"}
+	found := &obstacle{waitsFor: "the delete hooks of " + release.Describe(u.release), lastSeen: "they have not finished"}
 	if !u.isDue(d.Record) {
-		found.lastSeen = "they start once no object of the release is held"
+		found.lastSeen = "they start once none of its objects is held"
 	}
 	for _, n := range slices.Concat(u.objects, u.hooks) {
 		entry, attempt := d.Record.Entries[n.id], d.Attempts[n.id]
@@ -191,7 +194,7 @@ func (d *decider) describeWaitingHooks(uninstalls ...*uninstall) string {
 			continue
 		}
 		for _, hook := range u.hooks {
-			if hook.kind.RunsOnce() {
+			if hook.isRun {
 				tasks = append(tasks, hook.id.String())
 			}
 		}

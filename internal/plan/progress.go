@@ -63,6 +63,8 @@ type obstacle struct {
 	stuck bool
 	// temporary marks an obstacle that says only that something cannot be seen yet.
 	temporary bool
+	// namesWave says that waitsFor has the wave that is held up.
+	namesWave bool
 }
 
 // asObstacle describes this step, which is n's, for another step that waits until n reaches a milestone.

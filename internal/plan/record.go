@@ -47,7 +47,7 @@ type Accepted struct {
 	// EmptyInputs describes the values files and the like that were empty,
 	// so that the next revision can tell which files it has emptied.
 	EmptyInputs []string `json:"emptyInputs,omitempty"`
-	// Releases holds what is remembered of each chart's Helm release.
+	// Releases holds what is remembered of each chart's Helm release, and of the sync's own hooks.
 	Releases map[string]release.HookRecord `json:"releases,omitempty"`
 	// LeftReleases holds the releases that are no longer rendered, and whose objects had yet to leave the record.
 	// A sync that takes one over goes on from there.
@@ -169,7 +169,10 @@ func Digest(key object.Key, decision policydata.Decision) string {
 
 // Dismantle returns the record of a sync that is being deleted together with its objects.
 func (r Record) Dismantle(revision status.Revision) Record {
+	var hooks []release.DeleteHook
+	hooks, r.Accepted.Releases = mergeDeleteHooks(r.Accepted.Releases)
 	next := r.Accept(Accepted{Revision: revision, Origin: r.Accepted.Origin}, policydata.Result{}, nil)
+	next.addDeleteHooks(hooks, nil)
 	next.Accepted.Settings.StoresData = r.Accepted.Settings.StoresData
 	for _, entry := range next.Entries {
 		entry.Hold = ""

@@ -88,6 +88,7 @@ func (r Record) Past(key object.Key, live map[object.ID]object.Object) release.P
 		Exists: func(id object.ID) bool {
 			return !r.Entries[id].isKeptForItsPassword() && (applied(id) != nil || live[id].Content != nil)
 		},
+		IsApplied: func(id object.ID) bool { return applied(id) != nil },
 		Finished:  func(id object.ID) bool { return applied(id) != nil && applied(id).Healthy },
 		Failed:    func(id object.ID) bool { return applied(id) != nil && applied(id).Failure != "" },
 		Expanded:  r.Expanded,

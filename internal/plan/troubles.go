@@ -32,6 +32,7 @@ func (r Record) TasksSince(sequence int64, wrapper object.ID) (tasks []object.ID
 	for id, entry := range r.Entries {
 		isOfWrapper := wrapper == object.ID{} || entry.Decision.Wrapper == wrapper
 		isTask := runsOnce(entry.Decision.Object) || release.IsRun(entry.Decision.Object)
+		isTask = isTask && !entry.Decision.RunsOnFailure() // such a hook is no migration
 		if isOfWrapper && isTask && entry.Applied != nil && entry.Applied.Sequence > sequence {
 			tasks = append(tasks, id)
 		}

@@ -159,6 +159,7 @@ func (l *loop) judge(ctx context.Context, resolved revision.Resolved) (revision.
 		l.state.Record.Unapplied(resolved.Objects),
 		l.uncachedSecrets(resolved),
 		l.unwrittenSecrets(resolved),
+		resolved.ApplicationsToRead(),
 	)
 	live, err := l.Target.ExistingSince(ctx, unknown, l.readsSince())
 	if err != nil {

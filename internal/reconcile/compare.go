@@ -24,6 +24,9 @@ func (l *loop) compare(decisions []policydata.Decision, secrets []object.Object,
 		}
 	}
 	for _, decision := range decisions {
+		if decision.RunsOnFailure() && release.IsRun(decision.Object) {
+			continue
+		}
 		id := decision.Object.ID()
 		old := l.state.Record.Entries[id]
 		change := history.Change{Object: id, Action: history.Changed}

@@ -39,8 +39,12 @@ func (l *loop) renderEnvironment(found *candidate, began time.Time) inputs.Envir
 		if found.revision.Kind == source.OnDisk {
 			return repourl.SameRepository(url, r.Setup.Remote)
 		}
+		if branch == "" {
+			return repourl.SameRepository(url, r.URL) && r.FollowsDefaultBranch()
+		}
 		return repourl.SameRepository(url, r.URL) && branch == found.revision.Branch()
 	}
+	env.Git = r.Git
 	asker := neighbors.Ours{Sync: r.Sync, Cluster: r.Cluster, Home: r.home, Clock: r.Clock}
 	// On the command line no namespace is known to be the platform's.
 	asker.MayBlockPrune = func(other object.Owner) bool {

@@ -29,10 +29,10 @@ type fetcher struct {
 	renders  *revision.Cache
 	progress *fetchProgress
 	// wanted names the revision, or is "" for the newest. refusal is why it may not be fetched.
-	wanted         string
-	refusal        error
-	enforcedCommit string
-	remedies       map[object.ID]release.Remedy
+	wanted                         string
+	refusal                        error
+	enforcedCommit, enforcedBranch string
+	remedies                       map[object.ID]release.Remedy
 	// isRequested says that someone has asked for this fetch.
 	isRequested bool
 	// acceptedCommit is the accepted commit, if its policy or some of its Secrets' values are missing.
@@ -78,6 +78,7 @@ func (l *loop) newFetcher(wanted string, isRollback bool, now time.Time) (fetche
 		progress:       &fetchProgress{began: now, onChange: l.wakes.Raise},
 		wanted:         wanted,
 		enforcedCommit: l.state.Record.Accepted.Commit,
+		enforcedBranch: l.state.Record.Accepted.Origin.Branch,
 		remedies:       l.state.Remedies,
 	}
 	found := &candidate{
@@ -140,7 +141,7 @@ func (f fetcher) fetchNamed(ctx context.Context, name string) (source.Revision, 
 		return source.Revision{}, fmt.Errorf("the commit %s cannot be had: %w", commit, err)
 	}
 	if ref := source.RefOfName(name); ref != "" {
-		found.Kind, found.Ref = f.RefKind(), ref
+		found.Kind, found.Ref = f.RefKind(f.enforcedBranch), ref
 	}
 	return found, nil
 }

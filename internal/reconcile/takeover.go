@@ -11,19 +11,20 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/apply"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
 
-// takeOver stops Flux and Helm from acting on what a revision is about to adopt. It comes before the revision is
+// takeOver stops Flux, Argo CD and Helm from acting on what a revision is about to adopt. It comes before the revision is
 // recorded, and so before any of its writes. Each part may be repeated, so a process may die at any point.
 func (l *loop) takeOver(ctx context.Context, resolved revision.Resolved, judgement *revision.Judgement) error {
 	// Parents go first, since a running parent could undo what is done to its children.
-	for _, child := range slices.SortedFunc(maps.Keys(resolved.Kustomizations), object.ID.Compare) {
+	for _, child := range slices.SortedFunc(maps.Keys(resolved.Children), object.ID.Compare) {
 		if entry := l.state.Record.Entries[child]; entry == nil || entry.Departed {
-			if err := l.suspendWrapper(ctx, resolved.Kustomizations[child]); err != nil {
+			if err := l.suspendWrapper(ctx, resolved.Children[child]); err != nil {
 				return err
 			}
 		}
@@ -45,7 +46,15 @@ func (l *loop) takeOver(ctx context.Context, resolved revision.Resolved, judgeme
 func (l *loop) suspendWrapper(ctx context.Context, id object.ID) error {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
-	changed, err := apply.Writer{Client: l.Target}.SuspendWrapper(ctx, id)
+	writer := apply.Writer{Client: l.Target}
+	if kinds.IsOfArgoCD(id) {
+		paused, err := writer.PauseApplication(ctx, id)
+		for _, each := range paused {
+			l.emit(status.Inform("paused " + each.String() + ", to take over from Argo CD"))
+		}
+		return err
+	}
+	changed, err := writer.SuspendWrapper(ctx, id)
 	if changed {
 		l.emit(status.Inform("suspended " + id.String() + ", to take over from Flux"))
 	}

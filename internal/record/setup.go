@@ -61,7 +61,7 @@ func (s Setup) With(settings renderdata.Settings) Setup {
 func needsManifest(settings renderdata.Settings) bool {
 	lists := len(settings.Components) + len(settings.Patches) + len(settings.Images) + len(settings.Handling.Ignore)
 	texts := settings.NamePrefix + settings.NameSuffix + settings.SourceIgnore
-	return lists > 0 || texts != "" || settings.CommonMetadata != nil
+	return lists > 0 || texts != "" || settings.CommonMetadata != nil || settings.Application != nil
 }
 
 // After returns the setup with the files that a render has used, and without the variables that it has not used.

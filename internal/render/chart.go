@@ -180,7 +180,8 @@ func (r *renderer) renderChartCached(request helm.Request, position object.Posit
 		return probeChart(request, known.Rendering), nil
 	}
 	lookups := chartLookups{}
-	if r.isRealPass() {
+	// Argo CD runs `helm template`, which sees a first install and looks up nothing.
+	if r.isRealPass() && r.source == nil {
 		request.State = r.stateAsker(request)
 		request.Lookup = lookups.asker(r.Resolver)
 	}

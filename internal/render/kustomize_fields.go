@@ -61,6 +61,9 @@ func (s *stage) stageReferences(in scope, kustomization *yaml.Node) {
 	if takesSettings {
 		s.addSettings(in.dir, kustomization)
 	}
+	if isRoot && s.r.source != nil && kustomization.Kind == yaml.MappingNode {
+		s.addSourceOptions(in.dir, kustomization)
+	}
 	s.namespace = inherited
 	if own != "" {
 		s.inheritingCharts = inheritingBefore

@@ -32,8 +32,12 @@ func (s *stage) addSettings(dir string, kustomization *yaml.Node) {
 		_, _, err := Resolve(s.files, path.Join(dir, name))
 		return errors.Is(err, fs.ErrNotExist)
 	})
-	fields := map[string]any{"components": components, "patches": s.r.Patches, "images": s.r.Images}
-	data, _ := json.Marshal(fields) // the fields hold only strings
+	s.appendToLists(dir, kustomization, map[string]any{"components": components, "patches": s.r.Patches, "images": s.r.Images})
+}
+
+// appendToLists adds items to the lists of a kustomization. An image replaces the kustomization's own of that name.
+func (s *stage) appendToLists(dir string, kustomization *yaml.Node, lists map[string]any) {
+	data, _ := json.Marshal(lists) // they hold only plain data
 	settings := s.parse(specFile, data)[0]
 	document.Walk(settings, func(node *yaml.Node) { node.Line = 0 })
 	s.stageFields(scope{file: specFile, dir: dir}, settings)

@@ -13,7 +13,9 @@ type Options struct {
 	Resolver Resolver
 	// Reuse, if set, offers parts of an earlier render. The caller must then call Result.Assemble.
 	Reuse *Reuse
-	// neverComposes leaves every listing to kustomize, so that tests can compare the two results.
+	// source is set while one of an Application's sources is rendered.
+	source *applicationSource
+	// neverComposes leaves every listing to kustomize. Tests use it to compare the two results.
 	neverComposes bool
 }
 

@@ -40,6 +40,9 @@ func (o Options) Render(files fs.FS, dir string) (Result, error) {
 	if o.Resolver == nil {
 		o.Resolver = NoResolver{}
 	}
+	if o.Application != nil && o.source == nil {
+		return o.renderApplication(files, root)
+	}
 	job := renderJob{options: o, files: files, dir: dir, root: root, charts: map[chartCacheKey]renderedChart{}}
 	reused := o.Reuse.byKey()
 	r := job.renderVariant(0, reused)
@@ -112,9 +115,12 @@ func (j renderJob) renderVariant(number int, earlier map[PartKey]*Part) *rendere
 			placements:    map[int]partMember{},
 			composed:      map[*listing]int{},
 		}
-		if r.Release != nil {
+		switch {
+		case r.Release != nil:
 			r.renderRelease()
-		} else {
+		case r.source != nil:
+			r.renderSource()
+		default:
 			r.renderRoot(j.dir, j.root)
 		}
 		return r

@@ -3,9 +3,11 @@ package render
 import (
 	"errors"
 	"io/fs"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/document"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/limit"
@@ -111,12 +113,13 @@ type pendingObject struct {
 // add decrypts an object, fills in its variables, and keeps it if it passes the checks.
 func (r *renderer) add(content map[string]any, from origin) {
 	o := object.Object{Content: content, Position: from.locate()}
+	hook := kinds.HookOf(content)
+	nameHook(content, hook)
 	id := o.ID()
-	skip := kinds.SkippedBy(content)
-	if id.Name == "" && skip.Exists() {
-		// A skipped hook often has only a generateName. That does no harm, since the hook is never applied.
-		if skip.Unknown {
-			message := "this " + id.Kind + " is not applied, since " + skip.String()
+	if id.Name == "" && hook.NeverRuns() {
+		// Such a hook often has only a generateName. That does no harm, since the hook is never applied.
+		if hook.Unknown {
+			message := "this " + id.Kind + " is not applied, since " + hook.WhySkipped()
 			r.warn(object.Problem{Position: o.Position, Message: message})
 		}
 		return
@@ -146,6 +149,16 @@ func (r *renderer) add(content map[string]any, from origin) {
 	r.objects = append(r.objects, o)
 }
 
+// nameHook gives a hook that has only a generateName a name for the render. Each of its runs gets a name of its own.
+// The phase is part of the name, since hooks of different phases may share a generateName.
+func nameHook(content map[string]any, hook kinds.Hook) {
+	prefix := object.String(content, "metadata", "generateName")
+	if prefix != "" && len(hook.Phases) > 0 && object.String(content, "metadata", "name") == "" {
+		name := strings.TrimRight(prefix, "-.") + "-" + strings.ToLower(string(hook.Phases[0]))
+		object.Set(content, name, "metadata", "name")
+	}
+}
+
 // addCommonMetadata adds the labels and annotations that the settings give to every object.
 func (r *renderer) addCommonMetadata(content map[string]any) {
 	if object.Map(content, "metadata") == nil {
@@ -154,13 +167,16 @@ func (r *renderer) addCommonMetadata(content map[string]any) {
 	if r.Force {
 		kinds.SetMark(content, kinds.Recreate)
 	}
-	if r.CommonMetadata == nil {
-		return
+	if r.CommonMetadata != nil {
+		setMetadata(content, r.CommonMetadata)
 	}
-	for key, value := range r.CommonMetadata.Labels {
+}
+
+func setMetadata(content map[string]any, metadata *v1alpha1.CommonMetadata) {
+	for key, value := range metadata.Labels {
 		object.Set(content, value, "metadata", "labels", key)
 	}
-	for key, value := range r.CommonMetadata.Annotations {
+	for key, value := range metadata.Annotations {
 		object.Set(content, value, "metadata", "annotations", key)
 	}
 }

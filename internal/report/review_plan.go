@@ -55,6 +55,9 @@ func describeStep(step simulate.Step) string {
 	add(len(step.Restarts) > 0 && step.Action != simulate.Restart, "its pods restart")
 	add(step.Detail != "" && step.Action != simulate.Wait && step.Action != simulate.Hold, step.Detail)
 	text := headlineOf(step)
+	if wave := step.Wave.String(); wave != "" {
+		text += " (" + wave + ")"
+	}
 	if step.Stage != "" {
 		text = "trust " + step.Domain + ", " + string(step.Stage) + ": " + text
 	}

@@ -40,13 +40,14 @@ func describeUnread(file review.UnreadFile) string {
 func describeWrappers(wrappers []review.Wrapper) (lines []string) {
 	if len(wrappers) <= wrappersInFull {
 		return mapStrings(wrappers, func(w review.Wrapper) string {
-			return w.Object.String() + " (" + w.Position.String() + ")"
+			return w.Object.String() + " (" + w.Position.String() + ")" + whyNotExpanded(w)
 		})
 	}
 	var kinds []string
 	names := map[string][]string{}
 	for _, w := range wrappers {
 		kind, name, _ := strings.Cut(w.Object.String(), "/")
+		kind += whyNotExpanded(w)
 		if names[kind] == nil {
 			kinds = append(kinds, kind)
 		}
@@ -58,4 +59,11 @@ func describeWrappers(wrappers []review.Wrapper) (lines []string) {
 		}
 	}
 	return lines
+}
+
+func whyNotExpanded(wrapper review.Wrapper) string {
+	if wrapper.NotExpanded == "" {
+		return ""
+	}
+	return ", not expanded, since " + wrapper.NotExpanded
 }

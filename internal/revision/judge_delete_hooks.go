@@ -16,8 +16,13 @@ import (
 func (j *Judgement) judgeDeleteHooks(ctx context.Context, resolved Resolved, cache *JudgeCache) (object.Problems, error) {
 	var input policydata.Input
 	isListed := map[object.ID]bool{}
+	names := []string{release.OwnHooks}
 	for _, each := range resolved.Releases {
-		for _, hook := range j.Releases[each.Name].DeleteHooks {
+		names = append(names, each.Name)
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return len(j.Releases[name].DeleteHooks) == 0 })
+	for _, name := range names {
+		for _, hook := range j.Releases[name].DeleteHooks {
 			if o := hook.Decision.Object; !isListed[o.ID()] {
 				isListed[o.ID()] = true
 				input.Objects = append(input.Objects, o)
@@ -34,15 +39,15 @@ func (j *Judgement) judgeDeleteHooks(ctx context.Context, resolved Resolved, cac
 
 	var warnings object.Problems
 	j.Releases = maps.Clone(j.Releases)
-	for _, each := range resolved.Releases {
-		record := j.Releases[each.Name]
+	for _, name := range names {
+		record := j.Releases[name]
 		var problem *object.Problem
 		record.DeleteHooks, problem = j.decideDeleteHooks(record.DeleteHooks, result)
 		if problem != nil {
-			problem.Message = "the delete hooks of " + each.Name + " will not run, since " + problem.Message
+			problem.Message = "the delete hooks of " + release.Describe(name) + " will not run, since " + problem.Message
 			warnings = append(warnings, *problem)
 		}
-		j.Releases[each.Name] = record
+		j.Releases[name] = record
 	}
 	return warnings, nil
 }

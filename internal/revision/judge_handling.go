@@ -25,6 +25,8 @@ func (j *Judgement) applyHandling(result *policydata.Result, resolved Resolved) 
 			decision.IsChecked = false
 		case decision.Wrapper != object.ID{}:
 			handling.Amend(decision, healthOnly)
+		case resolved.Application != nil && !resolved.Application.RespectIgnoreDifferences:
+			handling.AmendForDrift(decision, spec)
 		default:
 			handling.Amend(decision, spec)
 		}

@@ -53,7 +53,7 @@ func ResolveNamespaces(objects []object.Object, served Scopes) (resolved []objec
 	}
 	for i, o := range resolved {
 		// Two HelmReleases may give such a hook one name, since each run gets a name of its own.
-		if o.Position.Template != "" && kinds.SkippedBy(o.Content).Exists() {
+		if o.Position.Template != "" && kinds.HookOf(o.Content).IsSkipped() {
 			ids[i].Name += " of " + o.Position.String()
 		}
 	}
@@ -84,7 +84,11 @@ func (r Rendered) ResolveNamespaces(served Scopes) (Resolved, error) {
 		}
 	}
 	objects, assumed, err := ResolveNamespaces(objects, served)
-	return Resolved{Rendered: r, Objects: objects, Assumed: assumed}, err
+	resolved := Resolved{Rendered: r, Objects: objects, Assumed: assumed}
+	if forbidden := resolved.checkProject(); len(forbidden) > 0 {
+		return Resolved{Rendered: r}, forbidden
+	}
+	return resolved, err
 }
 
 // InNamespace returns a copy of o in the given namespace. If that is empty, the copy has no namespace.

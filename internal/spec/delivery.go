@@ -81,11 +81,11 @@ func readKey(caller Caller, namespace, name, key string) (string, error) {
 	return value, nil
 }
 
-// RefKind says how the source selects its revisions.
-func (o Options) RefKind() source.RefKind {
+// RefKind says how the source selects its revisions. lastBranch is that of an earlier revision, or "".
+func (o Options) RefKind(lastBranch string) source.RefKind {
 	config, isGit := o.SourceConfig.(git.Config)
 	switch {
-	case !isGit || config.Ref.Tag != "" || config.Ref.Semver != "":
+	case !isGit || config.Ref.Tag != "" || config.Ref.Semver != "" || (config.Ref.Name != "" && config.Ref.Name != lastBranch):
 		return source.Tag
 	case config.Ref.Commit != "":
 		return source.Pinned

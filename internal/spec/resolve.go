@@ -20,6 +20,8 @@ type Options struct {
 	Sync object.Owner
 	// SourceConfig is nil for a Sync that has no source.
 	SourceConfig source.Config
+	// Git is the source as its Sync has it, if the Secrets that it names are in this Sync's namespace.
+	Git *v1alpha1.Git
 	// URL names the source, with no credentials. Path is the folder to sync.
 	URL, Path string
 	Rendering v1alpha1.Rendering

@@ -31,6 +31,9 @@ func (o *Options) resolveSource(sync *v1alpha1.Sync, caller Caller) error {
 		return err
 	}
 	o.SourceConfig = config
+	if owner.SourceNamespace() == sync.Namespace && len(sync.Spec.Expand) > 0 {
+		o.Git = owner.Spec.Git
+	}
 	return nil
 }
 
@@ -110,4 +113,10 @@ func (o Options) ShareCredentialsWith(remotes *git.MountOptions) {
 func (o Options) Verifies() bool {
 	config, isGit := o.SourceConfig.(git.Config)
 	return isGit && config.Verify != nil
+}
+
+// FollowsDefaultBranch reports whether the source is a git repository for which no ref is given.
+func (o Options) FollowsDefaultBranch() bool {
+	config, isGit := o.SourceConfig.(git.Config)
+	return isGit && config.Ref == git.Ref{}
 }

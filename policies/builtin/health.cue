@@ -14,12 +14,28 @@ rules: "apiservice-health": {
 	health: ready: status: conditions: [{type: "Available", status: "True"}]
 }
 
-// A chart's hook has to end, where any other Pod need only be ready.
+// A hook has to end, where any other Pod need only be ready.
 rules: "hook-health": {
 	match: {apiVersion: "v1", kind: "Pod", labels: "gitops-ops.dev/hook": "true"}
 	health: {
 		ready: status: phase:  "Succeeded"
 		failed: status: phase: "Failed"
+	}
+}
+
+rules: "workflow-hook-health": {
+	match: {apiVersion: =~"^argoproj\\.io/", kind: "Workflow", labels: "gitops-ops.dev/hook": "true"}
+	health: {
+		ready: status: phase:  "Succeeded"
+		failed: status: phase: "Failed" | "Error"
+	}
+}
+
+rules: "tekton-hook-health": {
+	match: {apiVersion: =~"^tekton\\.dev/", kind: "PipelineRun" | "TaskRun", labels: "gitops-ops.dev/hook": "true"}
+	health: {
+		ready: status: conditions: [{type: "Succeeded", status: "True"}]
+		failed: status: conditions: [{type: "Succeeded", status: "False"}]
 	}
 }
 

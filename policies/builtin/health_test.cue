@@ -44,3 +44,17 @@ tests: "a Job of another API group is not judged as Kubernetes' own": {
 	live: [{apiVersion: "batch.example.com/v1", kind: "Job", metadata: name: "train"}]
 	want: verdicts: ["healthy"]
 }
+
+let run = {metadata: {name: "migrate", labels: "gitops-ops.dev/hook": "true"}}
+let workflow = run & {apiVersion: "argoproj.io/v1alpha1", kind: "Workflow"}
+let taskRun = run & {apiVersion: "tekton.dev/v1", kind: "TaskRun"}
+
+tests: "a Workflow that is a hook has to end": {
+	live: [for reached in ["Running", "Succeeded", "Failed", "Error"] {workflow & {status: phase: reached}}]
+	want: verdicts: ["progressing", "healthy", "failed", "failed"]
+}
+
+tests: "a Tekton run that is a hook has to end": {
+	live: [for result in ["Unknown", "True", "False"] {taskRun & {status: conditions: [{type: "Succeeded", status: result}]}}]
+	want: verdicts: ["progressing", "healthy", "failed"]
+}

@@ -9,6 +9,7 @@ expandHints: {
 	let hint = "; to do without Flux, set spec.expand in the Sync, or pass --expand flux"
 	"HelmRelease.helm.toolkit.fluxcd.io":        hint
 	"Kustomization.kustomize.toolkit.fluxcd.io": hint
+	"Application.argoproj.io":                   "; to do without Argo CD, set spec.expand in the Sync, or pass --expand argocd"
 	for kind in ["HelmRepository", "OCIRepository", "GitRepository", "HelmChart"] {
 		"\(kind).source.toolkit.fluxcd.io": hint
 	}

@@ -367,36 +367,56 @@ kinds: {
 }
 
 // Labels and annotations by which users of other tools steer an object. Values compare without case,
-// and may be one of a comma-separated list.
-marks: [string]: [...{key: string, value: string}]
+// and may be one of a comma-separated list. `with` is a second value that the list must have too.
+marks: [string]: [...{key: string, value: string, with?: string}]
 marks: {
 	let flux = "kustomize.toolkit.fluxcd.io"
 	let argo = "argocd.argoproj.io/sync-options"
-	neverPrune: [{key: "\(flux)/prune", value: "disabled"}, {key: "helm.sh/resource-policy", value: "keep"}, {key: argo, value: "Prune=false"}]
-	holdPrune: [{key: "gitops-ops.dev/prune", value: "hold"}, {key: argo, value: "Prune=confirm"}]
+	neverPrune: [
+		{key: "\(flux)/prune", value: "disabled"},
+		{key: "helm.sh/resource-policy", value: "keep"},
+		{key: argo, value: "Prune=false"},
+		{key: argo, value: "Delete=false"},
+	]
+	holdPrune: [{key: "gitops-ops.dev/prune", value: "hold"}, {key: argo, value: "Prune=confirm"}, {key: argo, value: "Delete=confirm"}]
 	leaveAlone: [{key: "\(flux)/reconcile", value: "disabled"}, {key: "\(flux)/ssa", value: "ignore"}]
 	createOnly: [{key: "\(flux)/ssa", value: "IfNotPresent"}]
 	shared: [{key: "\(flux)/ssa", value: "merge"}]
 	verbatim: [{key: "\(flux)/substitute", value: "disabled"}]
 	substitute: [{key: "\(flux)/substitute", value: "enabled"}]
 	leaveEncrypted: [{key: "\(flux)/decrypt", value: "disabled"}]
-	recreate: [{key: "\(flux)/force", value: "enabled"}]
-	leaveToFlux: [for off in ["disabled", "false"] {key: "gitops-ops.dev/expand", value: off}]
+	recreate: [{key: "\(flux)/force", value: "enabled"}, {key: argo, value: "Force=true", with: "Replace=true"}]
+	notExpanded: [for off in ["disabled", "false"] {key: "gitops-ops.dev/expand", value: off}]
 	keepDrift: [{key: "helm.toolkit.fluxcd.io/driftDetection", value: "disabled"}]
 }
 
-// Annotations by which other tools say when they make an object. The first one that names a known event decides,
-// so Argo CD's wins over Helm's, as it does in Argo CD. An object that has one is applied only if it names an `applied` event.
-hooks: [...{key: string, applied: [...string], skipped: [...string]}]
+// Annotations by which other tools say when they make an object, with the phase that Argo CD gives each event.
+// The first annotation that names a known event decides, so Argo CD's wins over Helm's, as it does in Argo CD.
+// "never" is for an object that no sync makes, and "ordinary" for one that is no hook after all.
+#Phase: "PreSync" | "Sync" | "PostSync" | "SyncFail" | "PreDelete" | "PostDelete"
+hooks: [...{key: string, events: [string]: #Phase | "never" | "ordinary"}]
 hooks: [{
 	key: "argocd.argoproj.io/hook"
-	applied: ["PreSync", "Sync", "PostSync"]
-	skipped: ["Skip", "SyncFail", "PreDelete", "PostDelete"]
+	events: {
+		for phase in ["PreSync", "Sync", "PostSync", "SyncFail", "PreDelete", "PostDelete"] {(phase): phase}
+		Skip: "never"
+	}
 }, {
 	key: "helm.sh/hook"
-	applied: ["pre-install", "post-install", "pre-upgrade", "post-upgrade", "crd-install"]
-	skipped: ["pre-delete", "post-delete", "pre-rollback", "post-rollback", "test", "test-success", "test-failure"]
+	events: {
+		"pre-install":  "PreSync"
+		"pre-upgrade":  "PreSync"
+		"post-install": "PostSync"
+		"post-upgrade": "PostSync"
+		"pre-delete":   "PreDelete"
+		"post-delete":  "PostDelete"
+		"crd-install":  "ordinary"
+		for event in ["pre-rollback", "post-rollback", "test", "test-success", "test-failure"] {(event): "never"}
+	}
 }]
+
+// Custom resources that run to their end, as a Job does. As hooks they get a new run for each change.
+taskKinds: ["Workflow.argoproj.io", "PipelineRun.tekton.dev", "TaskRun.tekton.dev"]
 
 // The fields by which a diff pairs a list's items. The first choice that tells all of them apart wins.
 mergeKeys: [...[...string]]

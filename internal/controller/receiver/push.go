@@ -45,6 +45,8 @@ func (p Push) mayMove(ref git.Ref) bool {
 		return isBranch && branch == ref.Branch
 	case ref.Tag != "":
 		return isTag && tag == ref.Tag
+	case ref.Name != "":
+		return (isBranch && branch == ref.Name) || (isTag && tag == ref.Name)
 	case ref.Semver != "":
 		return isTag
 	default:

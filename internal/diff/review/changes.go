@@ -142,6 +142,9 @@ func (c Comparison) changeNotes(change Change, decision policydata.Decision, bef
 	for _, old := range decision.Replaces {
 		notes = append(notes, "it replaces "+old.Object.String()+", which goes "+replacementTimes[old.When])
 	}
+	if decision.RunsOnFailure() {
+		notes = append(notes, "it is a SyncFail hook, and is made only if the sync fails")
+	}
 	content := decision.Object.Content
 	if change.Action == Added {
 		return notes

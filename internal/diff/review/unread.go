@@ -6,6 +6,8 @@ import "github.com/gitops-ops/gitops-ops/internal/model/object"
 type Wrapper struct {
 	Object   object.ID       `json:"object"`
 	Position object.Position `json:"position,omitzero"`
+	// NotExpanded says why --expand has left it to its own controller, or is "".
+	NotExpanded string `json:"notExpanded,omitempty"`
 }
 
 // UnreadFile is a file that may change the cluster in a way that the report does not show.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
 )
@@ -64,6 +65,8 @@ type Step struct {
 	// Domain and Stage place the step in a rotation.
 	Domain string       `json:"domain,omitempty"`
 	Stage  status.Stage `json:"stage,omitempty"`
+	// Wave is the object's place among Argo CD's phases and waves.
+	Wave policydata.Wave `json:"wave,omitzero"`
 	// After lists the objects outside the sync that must be healthy first.
 	After []object.ID `json:"after,omitempty"`
 	// ID is what `approve --step` takes, for a hold or a wait.

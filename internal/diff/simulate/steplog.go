@@ -71,6 +71,9 @@ func (s *simulation) noteWrite(action plan.Action, old *storedObject, written ob
 	}
 	decision := s.record.Entries[action.ID].Decision
 	step := Step{Action: Create, Object: action.ID}
+	if !s.record.Entries[action.ID].Departed {
+		step.Wave = decision.Wave
+	}
 	for _, edge := range decision.After {
 		if edge.Outside {
 			step.After = append(step.After, edge.Target)

@@ -2,10 +2,7 @@ package flux
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -50,7 +47,7 @@ func (p *Parent) ExpandKustomization(input Input, sources Sources) Child {
 			sync.Spec.ServiceAccountName = p.ServiceAccount
 		}
 	} else {
-		sync.Name = shortened(sync.Name, validation.LabelValueMaxLength)
+		sync.Name = object.ShortenName(sync.Name, validation.LabelValueMaxLength)
 	}
 	if (object.Owner{Namespace: sync.Namespace, Name: sync.Name}) == p.Sync {
 		r.root().at("metadata").at("name").note(Refused, "its Sync would have the name of its parent; rename the parent")
@@ -88,15 +85,5 @@ func ChildIn(namespace string, kustomization object.Owner) object.Owner {
 	if kustomization.Namespace != namespace && kustomization.Namespace != bootstrapName {
 		name = kustomization.Namespace + "." + name
 	}
-	return object.Owner{Namespace: namespace, Name: shortened(name, validation.LabelValueMaxLength)}
-}
-
-// shortened replaces the end of a name that is too long by a hash, as helm-controller does for a release's name.
-func shortened(name string, limit int) string {
-	const hashLength = 12
-	if len(name) <= limit {
-		return name
-	}
-	hash := fmt.Sprintf("%x", sha256.Sum256([]byte(name)))
-	return strings.TrimSuffix(name[:limit-hashLength-1], ".") + "-" + hash[:hashLength]
+	return object.Owner{Namespace: namespace, Name: object.ShortenName(name, validation.LabelValueMaxLength)}
 }

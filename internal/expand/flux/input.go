@@ -1,6 +1,8 @@
 package flux
 
 import (
+	"strconv"
+
 	"go.yaml.in/yaml/v3"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/document"
@@ -29,6 +31,16 @@ func InputFromFile(o object.Object, documents []*yaml.Node) Input {
 		})
 	}
 	return input
+}
+
+// PositionAt returns where a field is written. A key that is a number is an index into a list.
+func (i Input) PositionAt(keys []string) object.Position {
+	path := make([]pathStep, len(keys))
+	for n, key := range keys {
+		index, err := strconv.Atoi(key)
+		path[n] = pathStep{key: key, index: index, isItem: err == nil && index >= 0}
+	}
+	return i.positionOf(path)
 }
 
 func (i Input) positionOf(path []pathStep) object.Position {

@@ -79,7 +79,7 @@ func readNames(spec field, o object.Object) renderdata.ChartRelease {
 	}
 	return renderdata.ChartRelease{
 		Position:         o.Position,
-		Name:             shortened(cmp.Or(spec.at("releaseName").text(), name), maxReleaseName),
+		Name:             object.ShortenName(cmp.Or(spec.at("releaseName").text(), name), maxReleaseName),
 		Namespace:        TargetNamespace(o),
 		StorageNamespace: cmp.Or(spec.at("storageNamespace").text(), id.Namespace),
 	}

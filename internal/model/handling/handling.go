@@ -34,11 +34,23 @@ func Amend(decision *policydata.Decision, spec v1alpha1.Handling) {
 	for _, rule := range spec.Ignore {
 		if selects(rule.Target, decision.Object) {
 			ignore(decision, rule.Paths)
+			ignore(decision, selectedByJQ(rule.JQPaths, decision.Object.Content))
 		}
 	}
 	hasOwnRule := decision.Health != nil && decision.Health.Rule.Layer != policydata.BuiltIn
 	if len(spec.HealthCheckExprs) > 0 && !hasOwnRule {
 		decision.Health = cmp.Or(HealthOf(decision.Object.ID(), spec.HealthCheckExprs), decision.Health)
+	}
+}
+
+// AmendForDrift is like Amend, but a commit still changes the fields that it ignores.
+func AmendForDrift(decision *policydata.Decision, spec v1alpha1.Handling) {
+	ofPolicy := len(decision.Ignore)
+	Amend(decision, spec)
+	for _, path := range decision.Ignore[ofPolicy:] {
+		if !slices.ContainsFunc(decision.Ignore[:ofPolicy], func(other object.Path) bool { return slices.Equal(other, path) }) {
+			decision.DriftOnly = append(decision.DriftOnly, path)
+		}
 	}
 }
 

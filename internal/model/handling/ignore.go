@@ -25,6 +25,11 @@ func validateIgnore(rule v1alpha1.IgnoreRule) error {
 			return fmt.Errorf("%s says which object it is, and cannot be left to others", pointer)
 		}
 	}
+	for _, expression := range rule.JQPaths {
+		if _, err := compileJQ(expression); err != nil {
+			return fmt.Errorf("%q is no jq expression: %w", expression, err)
+		}
+	}
 	target := rule.Target
 	if target == nil {
 		return nil

@@ -1,12 +1,8 @@
 package kinds
 
 import (
-	"encoding/json"
-	"fmt"
 	"strings"
 	"sync"
-
-	"cuelang.org/go/cue/cuecontext"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	embedded "github.com/gitops-ops/gitops-ops/policies/kinds"
@@ -37,17 +33,7 @@ type fluxTable struct {
 	Fields      map[string]map[string]FluxField
 }
 
-var loadFluxTable = sync.OnceValue(func() *fluxTable {
-	var loaded fluxTable
-	data, err := cuecontext.New().CompileString(embedded.FluxSource).MarshalJSON()
-	if err == nil {
-		err = json.Unmarshal(data, &loaded)
-	}
-	if err != nil {
-		panic(fmt.Sprintf("the embedded table of Flux's kinds is broken: %v", err))
-	}
-	return &loaded
-})
+var loadFluxTable = sync.OnceValue(func() *fluxTable { return decodeTable[fluxTable](embedded.FluxSource) })
 
 // FluxFields returns the fields of a kind that are not carried out, by their paths. Nobody may modify them.
 func FluxFields(kind string) map[string]FluxField { return loadFluxTable().Fields[kind] }

@@ -23,8 +23,8 @@ const (
 	Substitute Mark = "substitute"
 	// LeaveEncrypted says that an operator decrypts the object.
 	LeaveEncrypted Mark = "leaveEncrypted"
-	// LeaveToFlux keeps one of Flux's objects from being expanded.
-	LeaveToFlux Mark = "leaveToFlux"
+	// NotExpanded leaves an object of Flux or Argo CD to its own controller.
+	NotExpanded Mark = "notExpanded"
 	// KeepDrift says that changed fields of a HelmRelease's object are not repaired.
 	KeepDrift Mark = "keepDrift"
 )
@@ -37,11 +37,19 @@ func Marked(content map[string]any, mark Mark) bool {
 		entries := object.Map(metadata[place])
 		for _, spelling := range spellings {
 			written, _ := entries[spelling.Key].(string)
-			for value := range strings.SplitSeq(written, ",") {
-				if strings.EqualFold(strings.TrimSpace(value), spelling.Value) {
-					return true
-				}
+			if listHas(written, spelling.Value) && (spelling.With == "" || listHas(written, spelling.With)) {
+				return true
 			}
+		}
+	}
+	return false
+}
+
+// listHas reports whether a comma-separated list has a value, in any case.
+func listHas(list, value string) bool {
+	for item := range strings.SplitSeq(list, ",") {
+		if strings.EqualFold(strings.TrimSpace(item), value) {
+			return true
 		}
 	}
 	return false

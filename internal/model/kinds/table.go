@@ -15,8 +15,9 @@ import (
 // kindTable is the decoded policies/kinds/kinds.cue.
 type kindTable struct {
 	Kinds             map[string]Kind
-	Marks             map[Mark][]struct{ Key, Value string }
+	Marks             map[Mark][]struct{ Key, Value, With string }
 	Hooks             []hookAnnotation
+	TaskKinds         []string
 	AdoptedManagers   []string
 	AdoptedWhenShared []string
 	OneOffManagers    []string
@@ -38,18 +39,23 @@ type kindTable struct {
 }
 
 var loadKindTable = sync.OnceValue(func() *kindTable {
-	var loaded kindTable
-	data, err := cuecontext.New().CompileString(embedded.Source).MarshalJSON()
-	if err == nil {
-		err = json.Unmarshal(data, &loaded)
-	}
-	if err != nil {
-		panic(fmt.Sprintf("the embedded table of kinds is broken: %v", err))
-	}
+	loaded := decodeTable[kindTable](embedded.Source)
 	loaded.byGroupKind = make(map[schema.GroupKind]Kind, len(loaded.Kinds))
 	for name, kind := range loaded.Kinds {
 		kind.BuiltIn = true
 		loaded.byGroupKind[schema.ParseGroupKind(name)] = kind
 	}
-	return &loaded
+	return loaded
 })
+
+func decodeTable[T any](source string) *T {
+	var table T
+	data, err := cuecontext.New().CompileString(source).MarshalJSON()
+	if err == nil {
+		err = json.Unmarshal(data, &table)
+	}
+	if err != nil {
+		panic(fmt.Sprintf("the embedded %T is broken: %v", table, err))
+	}
+	return &table
+}

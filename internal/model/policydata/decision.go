@@ -137,8 +137,10 @@ type Decision struct {
 
 	// Release is the namespace/name of the Helm release that the object belongs to.
 	Release string `json:"release,omitempty"`
-	// Wrapper is the HelmRelease or Kustomization that was expanded into the object.
+	// Wrapper is the HelmRelease, Kustomization or Application that was expanded into the object.
 	Wrapper object.ID `json:"wrapper,omitzero"`
+	// Wave is zero unless the object is ordered by Argo CD's waves and hooks.
+	Wave Wave `json:"wave,omitzero"`
 	// ServiceAccount writes and deletes the object. If it is zero, the sync itself does.
 	ServiceAccount object.Owner `json:"serviceAccount,omitzero"`
 	// IsChecked makes the sync wait for the object's health even if it waits for no other's.

@@ -10,12 +10,12 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
-// Amend adds what is known of the charts and wrappers to a policy's result: whose each object is, the hooks' edges,
+// Amend adds what is known of the charts and wrappers to a policy's result: whose each object is, the hooks' edges, waves,
 // passwords and warnings. A rule's `notAfter` drops an edge.
 func (a Adapted) Amend(result *policydata.Result) {
 	a.recordPasswords(result.Decisions)
 	result.Warnings = slices.Concat(result.Warnings, a.warnings)
-	if len(a.ofCharts)+len(a.kept)+len(a.kustomizations) == 0 {
+	if len(a.ofCharts)+len(a.kept)+len(a.children)+len(a.waves) == 0 && a.shared == (object.ID{}) {
 		return
 	}
 	decisions := make(map[object.ID]*policydata.Decision, len(result.Decisions))
@@ -23,7 +23,7 @@ func (a Adapted) Amend(result *policydata.Result) {
 		decision := &result.Decisions[i]
 		id := decision.Object.ID()
 		decisions[id] = decision
-		decision.Wrapper = a.kustomizations[id]
+		decision.Wrapper, decision.Wave, decision.IsShared = a.children[id], a.waves[id], id == a.shared
 		if release := a.ofCharts[id]; release != nil {
 			describeMember(decision, release)
 		}
@@ -53,13 +53,7 @@ func describeMember(decision *policydata.Decision, release *renderdata.Release) 
 	decision.ServiceAccount = release.ServiceAccount
 	decision.IsShared = slices.Contains(release.Shared, decision.Object.ID())
 	decision.KeepsDrift = release.Wrapper != object.ID{} && kinds.Marked(decision.Object.Content, kinds.KeepDrift)
-	ofPolicy := len(decision.Ignore)
-	handling.Amend(decision, release.Handling)
-	for _, path := range decision.Ignore[ofPolicy:] {
-		if !slices.ContainsFunc(decision.Ignore[:ofPolicy], func(other object.Path) bool { return slices.Equal(other, path) }) {
-			decision.DriftOnly = append(decision.DriftOnly, path)
-		}
-	}
+	handling.AmendForDrift(decision, release.Handling)
 }
 
 // keepWaiting adds the objects that each waiting wrapper had at the last revision, so that they stay as they are.

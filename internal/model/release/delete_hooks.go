@@ -1,6 +1,7 @@
 package release
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
@@ -26,18 +27,21 @@ func (p *hookPlanner) deleteHooks(digest string) (hooks []DeleteHook) {
 		var objects []object.Object
 		for _, index := range p.Objects {
 			o := p.rendered[index]
-			if !slices.Contains(p.eventsOf(index), prefix+string(Delete)) || isListed[index] {
+			if !p.runsOnDelete(index, phase) || isListed[index] {
 				continue
 			}
-			if kinds.Of(o.ID()).RunsOnce() {
+			if kinds.IsTask(o) {
 				o = newRun(o, p.baseName(index), p.past.Key.Digest(digest, p.Name, prefix, Delete))
 			} else {
 				isListed[index] = true
 			}
-			o.FromChart = true
+			o.FromChart = p.Name != OwnHooks
 			objects = append(objects, o)
 		}
 		slices.SortStableFunc(objects, compareHooks)
+		if p.Name == OwnHooks {
+			slices.SortStableFunc(objects, compareWaves)
+		}
 		for _, o := range objects {
 			hooks = append(hooks, DeleteHook{IsPost: phase > 0, Decision: policydata.Decision{
 				Object: o, Release: p.Name, Wrapper: p.Wrapper, ServiceAccount: p.ServiceAccount,
@@ -45,4 +49,23 @@ func (p *hookPlanner) deleteHooks(digest string) (hooks []DeleteHook) {
 		}
 	}
 	return hooks
+}
+
+// runsOnDelete takes an index into phasePrefixes.
+func (p *hookPlanner) runsOnDelete(index, phase int) bool {
+	isForArgo := slices.Contains(p.argoHooks[index].Phases, deletePhases[phase])
+	isForHelm := slices.Contains(p.eventsOf(index), phasePrefixes[phase]+string(Delete))
+	switch {
+	case p.Name == OwnHooks:
+		return isForArgo
+	case p.Wrapper == object.ID{}:
+		return isForHelm
+	}
+	return isForArgo || isForHelm
+}
+
+var deletePhases = [len(phasePrefixes)]kinds.Phase{kinds.PreDelete, kinds.PostDelete}
+
+func compareWaves(a, b object.Object) int {
+	return cmp.Compare(kinds.WaveOf(a.Content), kinds.WaveOf(b.Content))
 }

@@ -60,7 +60,7 @@ func compareHooks(a, b object.Object) int {
 }
 
 func hookWeight(o object.Object) int {
-	written := object.String(o.Content, "metadata", "annotations", weightAnnotation)
+	written := object.String(o.Content, "metadata", "annotations", kinds.WeightAnnotation)
 	weight, _ := strconv.Atoi(written) // Helm also reads an invalid weight as 0
 	return weight
 }

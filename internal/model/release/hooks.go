@@ -7,12 +7,12 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
 const (
-	weightAnnotation = "helm.sh/hook-weight"
-	// TaskLabel marks a Job or Pod that is a run of a release's hook.
+	// TaskLabel marks a Job or Pod that is a run of a hook.
 	// A built-in rule waits for such a Pod to complete.
 	TaskLabel = "gitops-ops.dev/hook"
 
@@ -28,21 +28,32 @@ var phasePrefixes = [2]string{"pre-", "post-"}
 type hookPlanner struct {
 	renderdata.Release
 	past Past
+	// isOfApplication says that the chart is rendered for an Application, so that Helm runs none of its hooks.
+	isOfApplication bool
 	// rendered holds all objects of the render. stable holds the same objects without their random values.
 	rendered, stable []object.Object
 	// random and replacements are keyed by an index into rendered.
 	random map[int]renderdata.RandomFields
 	// replacements receives the objects to apply in place of each hook or skipped object. There may be none.
 	replacements map[int][]object.Object
+	// argoHooks holds, by the same index, the hooks that run as under Argo CD. waves receives the order that they ask for.
+	argoHooks map[int]kinds.Hook
+	waves     map[object.ID]policydata.Wave
 
 	regular []object.ID
 	hooks   [len(phasePrefixes)][]object.Object
 }
 
-// eventsOf returns an object's hook events. A task with a random name and no events is meant to run at each change,
+// eventsOf returns an object's events under Helm. A task with a random name and no events is meant to run at each change,
 // so it counts as a post-install and post-upgrade hook.
 func (p *hookPlanner) eventsOf(index int) []string {
+	if p.argoHooks[index].Exists() {
+		return nil
+	}
 	written := object.String(p.rendered[index].Content, "metadata", "annotations", renderdata.HookAnnotation)
+	if p.isOfApplication && written != "" {
+		return nil // Argo CD applies what it does not take for a hook
+	}
 	if written == "" && p.random[index].Stem != "" {
 		written = "post-install,post-upgrade"
 	}
@@ -59,7 +70,7 @@ func (p *hookPlanner) plan() HookRecord {
 		if !slices.Contains(p.Shared, o.ID()) { // which release has such an object depends on the others
 			contents = append(contents, p.stable[index].Content)
 		}
-		if len(p.eventsOf(index)) > 0 || isSkipped(o) {
+		if len(p.eventsOf(index)) > 0 || isSkipped(o) || p.argoHooks[index].Exists() {
 			continue
 		}
 		if p.hasRunUnderHelm(o.ID()) {
@@ -88,6 +99,9 @@ func (p *hookPlanner) plan() HookRecord {
 		if events := p.eventsOf(index); len(events) > 0 {
 			p.planHook(index, events, &record)
 		}
+	}
+	if p.Wrapper != (object.ID{}) {
+		p.planWaves(&record)
 	}
 	return record
 }
@@ -206,14 +220,12 @@ func newRun(o object.Object, baseName, digest string) object.Object {
 	return o
 }
 
-func isSkipped(o object.Object) bool { return kinds.SkippedBy(o.Content).Exists() }
+func isSkipped(o object.Object) bool { return kinds.HookOf(o.Content).IsSkipped() }
 
-// IsRun reports whether an object is one run of a chart's hook.
+// IsRun reports whether an object is one run of a hook.
 func IsRun(o object.Object) bool {
 	return object.String(o.Content, "metadata", "labels", TaskLabel) != ""
 }
 
-// IsHook reports whether an object of a chart is a hook, or a run of one.
-func IsHook(o object.Object) bool {
-	return IsRun(o) || object.String(o.Content, "metadata", "annotations", renderdata.HookAnnotation) != ""
-}
+// IsHook reports whether an object is a hook, or a run of one.
+func IsHook(o object.Object) bool { return IsRun(o) || kinds.HookOf(o.Content).Exists() }

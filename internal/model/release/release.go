@@ -1,6 +1,6 @@
-// Package release gives a chart's objects the behaviour that Helm's stored release would: hooks run once for each
-// change, and random values stay the same. It takes a render's objects and what is known of earlier revisions, and
-// returns the objects to apply and their order. It does no I/O.
+// Package release gives objects the behaviour that Helm or Argo CD would: hooks run once for each change, waves keep
+// their order, and a chart's random values stay the same. It takes a render's objects and what is known of earlier
+// revisions, and returns the objects to apply and their order. It does no I/O.
 package release
 
 import (
@@ -64,6 +64,8 @@ type Past struct {
 	Object func(object.ID) object.Object
 	// Exists and Finished report whether an object is in the cluster, and whether it has been healthy.
 	Exists, Finished func(object.ID) bool
+	// IsApplied, if set, reports whether the sync itself has written an object.
+	IsApplied func(object.ID) bool
 	// Failed, if set, reports whether a task has failed and must run again.
 	Failed func(object.ID) bool
 	// ReleaseOf, if set, names the release that an object last belonged to.
@@ -84,10 +86,13 @@ type Adapted struct {
 	// ofCharts holds the release of each of the Objects that a chart has made.
 	ofCharts map[object.ID]*renderdata.Release
 	// kept holds the last decision on each of the Objects whose wrapper waits.
-	kept           map[object.ID]policydata.Decision
-	kustomizations map[object.ID]object.ID
-	edges          []edge
-	warnings       object.Problems
+	kept map[object.ID]policydata.Decision
+	// shared is an object that only has to exist, or zero.
+	shared   object.ID
+	waves    map[object.ID]policydata.Wave
+	children map[object.ID]object.ID
+	edges    []edge
+	warnings object.Problems
 	// passwords holds the objects that may contain a password that their chart generated.
 	passwords map[object.ID]passwordHolder
 }
@@ -112,21 +117,21 @@ func WithoutRandomValues(objects []object.Object, random []renderdata.RandomFiel
 	return objects
 }
 
-// Adapt replaces a chart's hooks by their runs, restores the first random values, and leaves out skipped objects.
+// Adapt replaces hooks by their runs, restores the first random values, and leaves out skipped objects.
 // objects are the render's objects, with their namespaces filled in.
 func Adapt(objects []object.Object, rendered renderdata.Output, past Past) Adapted {
 	a := Adapted{Objects: objects}
-	if len(rendered.Releases) > 0 || slices.ContainsFunc(objects, isSkipped) {
-		a = adaptCharts(objects, rendered, past)
+	if len(rendered.Releases) > 0 || slices.ContainsFunc(objects, hasHookOrWave) {
+		a = adaptHooksAndCharts(objects, rendered, past)
 	}
 	a.Skipped = slices.Concat(a.Skipped, rendered.Omitted)
-	a.kustomizations = rendered.Kustomizations
+	a.children, a.shared = rendered.Children, rendered.CreatedNamespace
 	a.keepWaiting(rendered.Waits, past)
 	a.addDependencyEdges(rendered.Releases)
 	return a
 }
 
-func adaptCharts(objects []object.Object, rendered renderdata.Output, past Past) Adapted {
+func adaptHooksAndCharts(objects []object.Object, rendered renderdata.Output, past Past) Adapted {
 	a := Adapted{Releases: map[string]HookRecord{}, passwords: findPasswordHolders(objects, rendered)}
 	random := map[int]renderdata.RandomFields{}
 	for _, entry := range rendered.RandomFields {
@@ -135,31 +140,47 @@ func adaptCharts(objects []object.Object, rendered renderdata.Output, past Past)
 	stable := WithoutRandomValues(objects, rendered.RandomFields)
 	// Each hook is replaced by the objects to apply for it: itself, its runs, or none.
 	replacements := map[int][]object.Object{}
-	for _, release := range rendered.Releases {
-		planner := &hookPlanner{
+	a.waves, a.warnings = map[object.ID]policydata.Wave{}, waveWarnings(objects)
+	argoHooks := findArgoHooks(objects, rendered)
+	newPlanner := func(release renderdata.Release) *hookPlanner {
+		return &hookPlanner{
 			Release:      release,
 			past:         past,
 			rendered:     objects,
 			stable:       stable,
 			random:       random,
 			replacements: replacements,
+			argoHooks:    argoHooks,
+			waves:        a.waves,
+
+			isOfApplication: rendered.Application != nil && release.Wrapper == object.ID{},
 		}
+	}
+	for _, release := range rendered.Releases {
+		planner := newPlanner(release)
 		a.Releases[release.Name] = planner.plan()
 		a.warnings = append(a.warnings, leftBehindWarnings(release, objects)...)
 		a.edges = append(a.edges, planner.edges()...)
 		a.Skipped = append(a.Skipped, planner.foundAndLeftOut()...)
 	}
-	first := recoverFirstValues(objects, rendered.RandomFields, past)
 	releaseOf := releasesByIndex(rendered)
+	own := newPlanner(renderdata.Release{Name: OwnHooks, Objects: ownObjects(len(objects), releaseOf)})
+	if record, hasHooks := own.planOwn(rendered, a.Releases); hasHooks {
+		a.Releases[OwnHooks] = record
+	}
+
+	first := recoverFirstValues(objects, rendered.RandomFields, past)
 	a.ofCharts = make(map[object.ID]*renderdata.Release, len(releaseOf))
 	for i, o := range objects {
 		toApply, isReplaced := replacements[i]
 		if isSkipped(o) {
-			a.skip(o, isReplaced)
+			a.skip(o, releaseOf[i] != nil)
 			continue
 		}
 		if !isReplaced {
 			toApply = []object.Object{o}
+		} else if argoHooks[i].Exists() && kinds.IsTask(o) {
+			a.Skipped = append(a.Skipped, o.ID()) // it may have been applied before it was a hook, and may still run
 		}
 		for _, each := range toApply {
 			var frozen []string
@@ -216,7 +237,7 @@ func frozenFieldsWarning(o object.Object, frozen []string) object.Problem {
 // It leaves out only the objects that no sync would ever apply.
 func AdaptToEveryEvent(objects []object.Object, rendered renderdata.Output) Adapted {
 	releaseOf := releasesByIndex(rendered)
-	a := Adapted{Waits: rendered.Waits, kustomizations: rendered.Kustomizations, ofCharts: map[object.ID]*renderdata.Release{}}
+	a := Adapted{Waits: rendered.Waits, children: rendered.Children, ofCharts: map[object.ID]*renderdata.Release{}}
 	for i, o := range objects {
 		if isSkipped(o) {
 			a.skip(o, releaseOf[i] != nil)
@@ -228,6 +249,7 @@ func AdaptToEveryEvent(objects []object.Object, rendered renderdata.Output) Adap
 		}
 	}
 	a.addDependencyEdges(rendered.Releases)
+	a.warnings = append(a.warnings, waveWarnings(objects)...)
 	for _, wait := range rendered.Waits {
 		a.warnings = append(a.warnings, object.Problem{Position: wait.Position, Message: wait.String()})
 	}
@@ -236,11 +258,11 @@ func AdaptToEveryEvent(objects []object.Object, rendered renderdata.Output) Adap
 
 func (a *Adapted) skip(o object.Object, isOfChart bool) {
 	a.Skipped = append(a.Skipped, o.ID())
-	why := kinds.SkippedBy(o.Content)
-	if isOfChart && !why.Unknown {
-		return // a chart's hooks for other events are normal, and need no warning
+	hook := kinds.HookOf(o.Content)
+	if !hook.NeverRuns() || (isOfChart && !hook.Unknown) {
+		return // delete hooks, and a chart's hooks for other events, are normal and need no warning
 	}
-	message := o.ID().String() + " is not applied, since " + object.NewRedactor(o).Redact(why.String())
+	message := o.ID().String() + " is not applied, since " + object.NewRedactor(o).Redact(hook.WhySkipped())
 	a.warnings = append(a.warnings, object.Problem{Position: o.Position, Message: message})
 }
 

@@ -34,12 +34,12 @@ func installed(t *testing.T, files map[string]string) int {
 	return len(result.Decisions)
 }
 
-func TestOnlyHooksThatAreDueAtASyncAreApplied(t *testing.T) {
+func TestOnlyHooksThatMayBeDueAtASyncGetARun(t *testing.T) {
 	const argo, helm = `"argocd.argoproj.io/hook": `, `"helm.sh/hook": `
 	const job = `{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "%s", "annotations": {%s}}}`
 	for annotations, want := range map[string]int{
 		argo + `"Skip"`:                                  0,
-		argo + `"SyncFail"`:                              0,
+		argo + `"SyncFail"`:                              1,
 		argo + `"PreDelete, PostDelete"`:                 0,
 		argo + `"Skip", ` + helm + `"post-install"`:      0,
 		helm + `"pre-delete"`:                            0,
@@ -51,7 +51,8 @@ func TestOnlyHooksThatAreDueAtASyncAreApplied(t *testing.T) {
 		argo + `"Sync-Fail"`:                             0,
 		argo + `"Sync-Fail", ` + helm + `"post-install"`: 1,
 		argo + `"PreSync"`:                               1,
-		argo + `"PostSync,SyncFail"`:                     1,
+		argo + `"PostSync,SyncFail"`:                     2,
+		argo + `"PreSync,Skip"`:                          1,
 		helm + `"pre-install, pre-delete"`:               1,
 		argo + `"Sync", ` + helm + `"post-install"`:      1,
 		argo + `"", "example.com/hook": "PreDelete"`:     1,
@@ -78,7 +79,7 @@ func TestOnlyHooksThatAreDueAtASyncAreApplied(t *testing.T) {
 }
 
 func TestAHookThatIsNeverAppliedNeedsNoName(t *testing.T) {
-	const job = "apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: wipe-, annotations: {argocd.argoproj.io/hook: PostDelete}}\n"
+	const job = "apiVersion: batch/v1\nkind: Job\nmetadata: {generateName: wipe-, annotations: {argocd.argoproj.io/hook: Skip}}\n"
 	if got := installed(t, map[string]string{"a.yaml": job, "b.yaml": job}); got != 0 {
 		t.Errorf("%d objects are applied", got)
 	}

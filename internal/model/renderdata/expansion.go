@@ -7,7 +7,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
-// Expansion says which of Flux's kinds a sync carries out itself, and as whom.
+// Expansion says which kinds of other tools a sync carries out itself, and as whom.
 type Expansion struct {
 	Kinds []v1alpha1.Expandable `json:"kinds"`
 	Identity
@@ -42,20 +42,22 @@ func (i Identity) MayActAs(account object.Owner) bool {
 
 // Expanded is what expansion adds to a render, besides objects.
 type Expanded struct {
-	// Omitted are Flux's objects that git has, and that the sync neither applies nor prunes.
+	// Omitted are other tools' objects that git has, and that the sync neither applies nor prunes.
 	Omitted []object.ID
-	// Sources are the sources that the folder declares, for other syncs to find.
+	// Sources are the sources and AppProjects that the folder declares, for other syncs to find.
 	Sources []object.Object
-	// Kustomizations maps the Sync that stands for each Kustomization to that Kustomization.
+	// Children maps the Sync that stands for each Kustomization or Application to that wrapper.
 	// The zero ID stands for the sync itself.
-	Kustomizations map[object.ID]object.ID
+	Children map[object.ID]object.ID
+	// NotExpanded says why each Application or ApplicationSet is left to Argo CD.
+	NotExpanded map[object.ID]string
 	// Waits has an entry for each wrapper that has no objects for now.
 	Waits []Wait
 	// Guessed describes the values that only a cluster has, and that the charts were rendered without.
 	Guessed []string
 }
 
-// Wait says why a HelmRelease or Kustomization is not expanded yet. Its objects stay as they are meanwhile.
+// Wait says why a HelmRelease, Kustomization or Application is not expanded yet. Its objects stay as they are meanwhile.
 // Its JSON form is stored in clusters.
 type Wait struct {
 	Wrapper  object.ID       `json:"wrapper"`

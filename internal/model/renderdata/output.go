@@ -21,6 +21,11 @@ type Output struct {
 	Used       Used
 	// Handling is the Sync's own.
 	Handling v1alpha1.Handling
+	// Application is set if the sync stands for one. CreatedNamespace is its Namespace, if git does not have that.
+	Application      *v1alpha1.ApplicationSpec
+	CreatedNamespace object.ID
+	// IsRollback says that the sync goes back to this render.
+	IsRollback bool
 
 	Expanded
 }

@@ -27,6 +27,8 @@ type Settings struct {
 	Expansion *Expansion `json:"expansion,omitempty"`
 	// ExpandedFrom is set if the sync stands for a Kustomization. Its variables then get their types as in Flux.
 	ExpandedFrom *v1alpha1.ExpandedFrom `json:"expandedFrom,omitempty"`
+	// Application, if set, names the sources that are rendered in place of the folder.
+	Application *v1alpha1.ApplicationSpec `json:"application,omitempty"`
 	// Release, if set, is rendered in place of the folder.
 	Release *ChartRelease `json:"-"`
 

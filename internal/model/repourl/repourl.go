@@ -47,3 +47,6 @@ var (
 
 // Scheme returns the "scheme://" at the start of a URL, or "".
 func Scheme(raw string) string { return schemePattern.FindString(raw) }
+
+// IsOnServer reports whether an address is a URL, and not that of a folder on this machine.
+func IsOnServer(address string) bool { return IsURL(address) && Scheme(address) != "file://" }

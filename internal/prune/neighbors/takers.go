@@ -229,7 +229,7 @@ func (f *Finder) mayFollowOurBranch(other *v1alpha1.SyncSpec) bool {
 	}
 	ours := f.accepted.Origin
 	ref := spec.GitRef(other.Git)
-	mayBeOurBranch := ref == git.Ref{} || ref.Branch == ours.Branch
+	mayBeOurBranch := ref == git.Ref{} || cmp.Or(ref.Name, ref.Branch) == ours.Branch
 	if other.OCI != nil {
 		artifact := spec.OCIRef(other.OCI)
 		mayBeOurBranch = artifact.Semver != "" || artifact.Tag == source.RefOfName(f.accepted.Name)

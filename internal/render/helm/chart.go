@@ -33,6 +33,9 @@ type Request struct {
 	Values                 []map[string]any
 	Capabilities           Capabilities
 	IncludeCRDs, SkipHooks bool
+	// ValuesFromChart fills some layers of Values with files of the chart. Parameters come after all layers.
+	ValuesFromChart []ChartValues
+	Parameters      []Parameter
 	// ValuesFiles are the paths in the repository from which Values were read.
 	ValuesFiles []string
 	// Fetch gets the dependencies that charts/ lacks. Render wraps its errors.
@@ -184,7 +187,7 @@ func prepareRelease(request Request) (*release, error) {
 	if want != "" && !chartutil.IsCompatibleRange(want, have.String()) {
 		return nil, errorf(chartFile, "the chart needs Kubernetes %s, and is rendered for %s", want, have.Version)
 	}
-	r.values, err = mergeValues(request.Values)
+	r.values, err = userValues(c, request)
 	if err != nil {
 		return nil, err
 	}

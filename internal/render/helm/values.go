@@ -62,23 +62,34 @@ func valuesError(err error) *Error {
 func replaceDefaults(c *helmchart.Chart, request Request) (err error) {
 	layers := request.Defaults
 	for _, name := range request.DefaultFiles {
-		index := slices.IndexFunc(c.Raw, func(file *common.File) bool { return file.Name == path.Clean(name) })
-		if index < 0 && request.IgnoreMissing {
-			continue
-		}
-		if index < 0 {
-			return errorf("", "the chart has no values file %s", name)
-		}
-		values, err := loader.LoadValues(bytes.NewReader(c.Raw[index].Data))
+		values, err := valuesOfChart(c, name, request.IgnoreMissing)
 		if err != nil {
-			return yamlError(name, err, "a map of values")
+			return err
 		}
-		layers = append(layers, values)
+		if values != nil {
+			layers = append(layers, values)
+		}
 	}
 	if len(layers) > 0 {
 		c.Values, err = mergeValues(layers)
 	}
 	return err
+}
+
+// valuesOfChart reads a values file that is part of a chart. It returns nil for one that may be missing, and is.
+func valuesOfChart(c *helmchart.Chart, name string, mayBeMissing bool) (map[string]any, error) {
+	index := slices.IndexFunc(c.Raw, func(file *common.File) bool { return file.Name == path.Clean(name) })
+	if index < 0 && mayBeMissing {
+		return nil, nil
+	}
+	if index < 0 {
+		return nil, errorf("", "the chart has no values file %s", name)
+	}
+	values, err := loader.LoadValues(bytes.NewReader(c.Raw[index].Data))
+	if err != nil {
+		return nil, yamlError(name, err, "a map of values")
+	}
+	return values, nil
 }
 
 // MergeValues returns base with other's values over it. It changes neither.

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
@@ -25,6 +26,8 @@ type Cluster struct {
 	isInstalling map[string]bool
 	unready      []object.ID
 	isRollback   bool
+	// applications marks those for which the sync has a child.
+	applications map[object.ID]bool
 }
 
 // NewCluster takes the client for a sync's objects, and the sync's record.
@@ -34,7 +37,13 @@ func NewCluster(target *kube.Client, state record.State) *Cluster {
 		key:          state.Key,
 		accepted:     state.Record.Accepted,
 		isInstalling: map[string]bool{},
+		applications: map[object.ID]bool{},
 		unready:      state.UnreadyWrappers,
+	}
+	for _, entry := range state.Record.Entries {
+		if kinds.IsOfArgoCD(entry.Decision.Wrapper) && !entry.Departed {
+			c.applications[entry.Decision.Wrapper] = true
+		}
 	}
 	past := state.Record.Past(state.Key, nil)
 	for name, known := range c.accepted.Releases {

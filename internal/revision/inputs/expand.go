@@ -17,7 +17,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
 
-// expansion replaces the HelmReleases and Kustomizations of one render by what they stand for.
+// expansion replaces the HelmReleases, Kustomizations and Applications of one render by what they stand for.
 type expansion struct {
 	*resolver
 	read    revision.Reader
@@ -36,6 +36,11 @@ type expansion struct {
 	written    []object.Object
 	// dependsOn holds the dependencies of each HelmRelease.
 	dependsOn map[object.ID][]object.ID
+
+	// omitted marks, by their indexes in folder, the objects of Argo CD that are not applied.
+	omitted map[int]bool
+	// projects caches the AppProjects that have been looked for.
+	projects map[object.ID]object.Object
 
 	result   renderdata.Expanded
 	added    []renderdata.Output
@@ -59,6 +64,15 @@ func (r *resolver) expand(read revision.Reader, request revision.Request, render
 			return r.expandAgain(read, request)
 		}
 	}
+	ownApplication, err := e.expandApplications()
+	if err != nil {
+		return revision.Rendered{}, err
+	}
+	if ownApplication != nil && r.Application == nil && len(e.problems) == 0 {
+		r.Application = ownApplication.Application
+		r.Handling.Ignore = unlessEmpty(r.Handling.Ignore, ownApplication.Ignore)
+		return r.expandAgain(read, request)
+	}
 	if err := e.expandReleases(); err != nil {
 		return revision.Rendered{}, err
 	}
@@ -77,6 +91,8 @@ func (r *resolver) newExpansion(read revision.Reader, request revision.Request, 
 		folder:     folder,
 		byID:       map[object.ID]object.Object{},
 		sources:    flux.Sources{},
+		omitted:    map[int]bool{},
+		projects:   map[object.ID]object.Object{},
 		undeclared: map[object.ID]bool{},
 		dependsOn:  map[object.ID][]object.ID{},
 		parent: &flux.Parent{
@@ -116,7 +132,7 @@ func inNamespace(o object.Object) object.Object {
 }
 
 func (e *expansion) isExpanded(o object.Object) bool {
-	return e.expandsKindOf(o.ID()) && !kinds.Marked(o.Content, kinds.LeaveToFlux) && !kinds.Marked(o.Content, kinds.LeaveAlone)
+	return e.expandsKindOf(o.ID()) && !kinds.Marked(o.Content, kinds.NotExpanded) && !kinds.Marked(o.Content, kinds.LeaveAlone)
 }
 
 func (e *expansion) expandsKindOf(id object.ID) bool {

@@ -1,6 +1,7 @@
 package inputs
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -12,11 +13,13 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 )
 
-// assemble returns the folder's objects without those that are only for Flux, and with what the wrappers stand for.
+// assemble returns the folder's objects without those that are only for Flux or Argo CD, and with what the wrappers stand for.
 func (e *expansion) assemble() (renderdata.Output, error) {
 	all := e.folder
 	all.Append(e.added...)
 	isRemoved := findRepeatedShared(all)
+	maps.Copy(isRemoved, e.omitted)
+	expandsFlux := e.Expansion.Has(v1alpha1.HelmRelease) || e.Expansion.Has(v1alpha1.Kustomization)
 	neededByFlux := e.sourcesOf(func(o object.Object) bool { return !e.isExpanded(o) && !flux.IsSource(o.ID()) })
 	neededByUs := e.sourcesOf(e.isExpanded)
 
@@ -25,7 +28,7 @@ func (e *expansion) assemble() (renderdata.Output, error) {
 		if id.IsSync() && id != e.Expansion.Sync.SyncID() {
 			all.Objects = e.withExpandInherited(all.Objects, i)
 		}
-		if kinds.Of(id).BuiltIn || !strings.Contains(id.Group, "fluxcd.") {
+		if !expandsFlux || kinds.Of(id).BuiltIn || !strings.Contains(id.Group, "fluxcd.") {
 			continue
 		}
 		o = inNamespace(o)
@@ -97,7 +100,7 @@ func (e *expansion) isOmitted(o object.Object, isOfFolder bool, neededByFlux, ne
 	warn := func(why string) { e.warn(object.Problem{Position: o.Position, Message: id.String() + why}) }
 	expandsAll := e.Expansion.Has(v1alpha1.HelmRelease) && e.Expansion.Has(v1alpha1.Kustomization)
 	switch {
-	case kinds.Marked(o.Content, kinds.LeaveToFlux):
+	case kinds.Marked(o.Content, kinds.NotExpanded):
 		return false, nil
 	case e.isExpanded(o) && !isOfFolder:
 		warn(" is left to Flux, since the chart of a HelmRelease has made it")

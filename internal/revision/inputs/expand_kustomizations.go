@@ -32,17 +32,17 @@ func (e *expansion) expandKustomizations() (own *v1alpha1.Rendering, err error) 
 		if !ok {
 			continue
 		}
-		if e.result.Kustomizations == nil {
-			e.result.Kustomizations = map[object.ID]object.ID{}
+		if e.result.Children == nil {
+			e.result.Children = map[object.ID]object.ID{}
 		}
 		if child.IsParent {
 			own = &child.Sync.Spec.Rendering
-			e.result.Kustomizations[object.ID{}] = wrapper.ID()
+			e.result.Children[object.ID{}] = wrapper.ID()
 			continue
 		}
 		sync := child.Object(wrapper)
 		children.Objects = append(children.Objects, sync)
-		e.result.Kustomizations[sync.ID()] = wrapper.ID()
+		e.result.Children[sync.ID()] = wrapper.ID()
 	}
 	e.added = append(e.added, children)
 	return own, nil
@@ -96,7 +96,7 @@ func unlessEmpty[T any](first, second []T) []T {
 
 // expandAgain reads the folder once more, with the settings that the resolver now has.
 func (r *resolver) expandAgain(read revision.Reader, request revision.Request) (revision.Rendered, error) {
-	request.Settings, request.Extra = r.Settings, "own Kustomization"
+	request.Settings, request.Extra = r.Settings, "own settings"
 	rendered, err := read(r.ctx, request)
 	if err != nil {
 		return revision.Rendered{}, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/expand/flux"
 	"github.com/gitops-ops/gitops-ops/internal/model/document"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
@@ -115,10 +116,7 @@ func (e *expansion) takeSource(id object.ID, recorded object.Object, other Other
 
 // searchFiles returns the manifests of the repository that may be a source, whatever folder they are for.
 func (e *expansion) searchFiles(id object.ID) (found []object.Object) {
-	if e.written == nil {
-		e.written = readSourceManifests(e.request.Files)
-	}
-	for _, source := range e.written {
+	for _, source := range e.writtenSources() {
 		if source.ID().Namespace == "" { // an overlay may set it
 			source = revision.InNamespace(source, id.Namespace)
 		}
@@ -127,6 +125,14 @@ func (e *expansion) searchFiles(id object.ID) (found []object.Object) {
 		}
 	}
 	return found
+}
+
+// writtenSources returns Flux's sources and the AppProjects among the repository's files.
+func (e *expansion) writtenSources() []object.Object {
+	if e.written == nil {
+		e.written = readSourceManifests(e.request.Files)
+	}
+	return e.written
 }
 
 func readSourceManifests(files fs.FS) []object.Object {
@@ -139,13 +145,14 @@ func readSourceManifests(files fs.FS) []object.Object {
 			return nil
 		}
 		data, _ := fs.ReadFile(files, name) // the sync that has the file reports what is wrong with it
-		if text, _ := document.Decode(name, data); !bytes.Contains(text, []byte(".fluxcd.io/")) {
+		text, _ := document.Decode(name, data)
+		if !bytes.Contains(text, []byte(".fluxcd.io/")) && !bytes.Contains(text, []byte(kinds.AppProject.Kind)) {
 			return nil
 		}
 		documents, _ := document.Parse(name, data)
 		for _, root := range documents {
 			o := object.Object{Content: object.Map(document.Value(root)), Position: object.Position{File: name, Line: root.Line}}
-			if flux.IsSource(o.ID()) {
+			if flux.IsSource(o.ID()) || o.ID().GroupKind() == kinds.AppProject {
 				sources = append(sources, o)
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/handling"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/render/decrypt"
 	"github.com/gitops-ops/gitops-ops/internal/render/helm"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
@@ -36,11 +37,15 @@ type Environment struct {
 	// Cluster is nil where there is none. Charts then see a first install, and look up nothing.
 	Cluster *Cluster
 
-	// The remaining fields are for a sync that expands Flux's objects.
+	// The remaining fields are for a sync that expands other tools' objects.
 
 	Identity renderdata.Identity
-	// Follows reports whether the sync reads this branch of this repository. It may be nil.
+	// Follows reports whether the sync reads this branch of this repository. "" is the default branch. It may be nil.
 	Follows func(url, branch string) bool
+	// HasNoURL says that the files are those of a clone that names no server, so that they may be any repository's.
+	HasNoURL bool
+	// Git is the sync's source, if the Secrets that it names are in the sync's namespace.
+	Git *v1alpha1.Git
 	// ReadsArtifact says that the sync's source is in a registry.
 	ReadsArtifact bool
 	// IsUnverified says that the sync takes a commit whether it is signed or not.
@@ -109,6 +114,7 @@ func Gather(ctx context.Context, spec v1alpha1.Rendering, store Store, env Envir
 		Force:           spec.Force,
 		Handling:        spec.Handling,
 		ExpandedFrom:    spec.ExpandedFrom,
+		Application:     spec.Application,
 
 		IgnoreMissingComponents: spec.IgnoreMissingComponents,
 	}
@@ -273,4 +279,13 @@ func (g Gathered) secretsToRedact() []object.Object {
 // asSecret wraps values in a Secret, which is the form in which a redactor takes them.
 func asSecret(values any) object.Object {
 	return object.Object{Content: map[string]any{"apiVersion": "v1", "kind": "Secret", "stringData": values}}
+}
+
+// IsSameRepository reports whether a URL that git names, or its mirror, is that of a clone's remote.
+func (env Environment) IsSameRepository(written, remote string) bool {
+	mirrored := written
+	if env.Remotes != nil {
+		mirrored, _ = env.Remotes.Mirrors.Apply(written) // a URL that no mirror takes is compared as it is written
+	}
+	return repourl.SameRepository(written, remote) || (mirrored != "" && repourl.SameRepository(mirrored, remote))
 }

@@ -44,6 +44,7 @@ func (g Gathered) Read(
 	if err == nil && g.Expansion != nil {
 		rendered, err = r.expand(read, request, rendered)
 	}
+	rendered.IsRollback = g.env.Cluster != nil && g.env.Cluster.isRollback
 	rendered.Secrets = append(r.secretsToRedact(), r.replacedSecrets...)
 	if len(r.decrypted) > 0 {
 		rendered.Secrets = append(rendered.Secrets, asSecret(r.decrypted))

@@ -33,6 +33,8 @@ func (l listing) resolve(ref Ref) (tip, error) {
 	}
 	name := l.head
 	switch {
+	case ref.Name != "":
+		return l.lookUp(ref.Name)
 	case ref.Branch != "":
 		name = plumbing.NewBranchReferenceName(ref.Branch)
 	case ref.Tag != "":

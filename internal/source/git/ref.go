@@ -13,6 +13,8 @@ import (
 type Ref struct {
 	Branch string `json:"branch,omitempty"`
 	Tag    string `json:"tag,omitempty"`
+	// Name is a tag or a branch.
+	Name   string `json:"name,omitempty"`
 	Semver string `json:"semver,omitempty"`
 	Commit string `json:"commit,omitempty"`
 }
@@ -28,6 +30,8 @@ func (r Ref) String() string {
 		return "branch " + r.Branch
 	case r.Tag != "":
 		return "tag " + r.Tag
+	case r.Name != "":
+		return "tag or branch " + r.Name
 	case r.Semver != "":
 		return "semver " + r.Semver
 	default:
@@ -38,7 +42,7 @@ func (r Ref) String() string {
 // Validate reports a ref that no repository could satisfy.
 func (r Ref) Validate() error {
 	selectors := 0
-	for _, value := range []string{r.Branch + r.Commit, r.Tag, r.Semver} {
+	for _, value := range []string{r.Branch + r.Commit, r.Tag, r.Name, r.Semver} {
 		if value != "" {
 			selectors++
 		}
@@ -71,5 +75,7 @@ func parseCommit(commit string) (plumbing.Hash, error) {
 	return plumbing.NewHash(commit), nil
 }
 
-// FollowsBranch reports whether the ref moves with a branch.
-func (r Ref) FollowsBranch() bool { return r.Tag == "" && r.Semver == "" && r.Commit == "" }
+// FollowsBranch reports whether the ref is known to move with a branch.
+func (r Ref) FollowsBranch() bool {
+	return r.Tag == "" && r.Name == "" && r.Semver == "" && r.Commit == ""
+}

@@ -53,7 +53,7 @@ func newVerifier(verification *Verification, ref Ref) (v verifier, err error) {
 	default:
 		return verifier{}, fmt.Errorf("%q is not a mode of verification: use HEAD, Tag or TagAndHEAD", verification.Mode)
 	}
-	if v.tag && ref.Tag == "" && ref.Semver == "" {
+	if v.tag && ref.Tag == "" && ref.Name == "" && ref.Semver == "" {
 		return verifier{}, fmt.Errorf("the mode %s verifies a tag, so it needs a tag or a semver range, not the %s",
 			verification.Mode, ref)
 	}
