@@ -3,9 +3,11 @@ package v1alpha1
 // Delivery says when a revision is taken, when it is given up, and who hears of that.
 type Delivery struct {
 	// Approval is Manual if each revision that changes something waits for `gitops-ops approve`.
+	// It covers this Sync's own objects. A child Sync has a setting of its own.
 	Approval Approval `json:"approval,omitempty"`
 
 	// Rollback is OnFailure if a revision that fails or times out is replaced by the last healthy one.
+	// A child Sync that reads the same commits inherits its parent's.
 	Rollback Rollback `json:"rollback,omitempty"`
 
 	// Notify lists the channels that hear of changes of state. A child Sync that has none inherits its parent's.

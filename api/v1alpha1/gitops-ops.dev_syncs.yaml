@@ -349,8 +349,9 @@ spec:
                 - sources
                 type: object
               approval:
-                description: Approval is Manual if each revision that changes something
-                  waits for `gitops-ops approve`.
+                description: |-
+                  Approval is Manual if each revision that changes something waits for `gitops-ops approve`.
+                  It covers this Sync's own objects. A child Sync has a setting of its own.
                 enum:
                 - Automatic
                 - Manual
@@ -977,8 +978,9 @@ spec:
                   false, they are left and forgotten.
                 type: boolean
               rollback:
-                description: Rollback is OnFailure if a revision that fails or times
-                  out is replaced by the last healthy one.
+                description: |-
+                  Rollback is OnFailure if a revision that fails or times out is replaced by the last healthy one.
+                  A child Sync that reads the same commits inherits its parent's.
                 enum:
                 - Never
                 - OnFailure
@@ -1152,6 +1154,21 @@ spec:
                 description: LastHandledReconcileAt is the last value of the annotation
                   reconcile.fluxcd.io/requestedAt that was answered.
                 type: string
+              lastTask:
+                description: LastTask is the newest Job or hook that the Sync has
+                  started. A parent does not go back past it by itself.
+                properties:
+                  acceptedAt:
+                    description: AcceptedAt is when the Sync accepted the revision
+                      that started it.
+                    format: date-time
+                    type: string
+                  object:
+                    type: string
+                required:
+                - acceptedAt
+                - object
+                type: object
               lock:
                 description: Lock is set while the Sync does not follow the newest
                   revision.
@@ -1231,6 +1248,12 @@ spec:
                   - reason
                   - state
                   type: object
+                type: array
+              warnings:
+                description: Warnings are the first of those that `gitops-ops status`
+                  shows.
+                items:
+                  type: string
                 type: array
             type: object
         type: object

@@ -18,6 +18,7 @@ const (
 	ReasonOrphaned           = "ObjectsOrphaned"
 	ReasonRolledBack         = "RolledBack"
 	ReasonDriftRepaired      = "DriftRepaired"
+	ReasonNotDelivered       = "NotDelivered"
 	ReasonQuorumLost         = "QuorumLost"
 )
 
@@ -56,6 +57,9 @@ type SyncStatus struct {
 	// A dependent with healthyFor chooses among them.
 	HealthyRevisions []HealthyRevision `json:"healthyRevisions,omitempty"`
 
+	// LastTask is the newest Job or hook that the Sync has started. A parent does not go back past it by itself.
+	LastTask *Task `json:"lastTask,omitempty"`
+
 	// Children are the Syncs that this one applies.
 	Children []Child `json:"children,omitempty"`
 	// ChildrenRevision is Revision, once it has been accepted under the present spec, so that Children speaks of it.
@@ -68,6 +72,16 @@ type SyncStatus struct {
 	Steps []Step `json:"steps,omitempty"`
 	// MoreSteps counts the rest.
 	MoreSteps int `json:"moreSteps,omitempty"`
+
+	// Warnings are the first of those that `gitops-ops status` shows.
+	Warnings []string `json:"warnings,omitempty"`
+}
+
+// Task is a Job or a hook.
+type Task struct {
+	Object string `json:"object"`
+	// AcceptedAt is when the Sync accepted the revision that started it.
+	AcceptedAt metav1.Time `json:"acceptedAt"`
 }
 
 // Lock is a freeze, a rollback or a promotion. Children that read the same commits follow it.

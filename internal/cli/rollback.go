@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/report"
@@ -66,7 +68,11 @@ func (a *app) describeRollback(rollback control.Rollback) string {
 	line("From %s back to %s", rollback.From, rollback.To)
 	for _, each := range rollback.Syncs {
 		if each.Preview == nil {
-			line("No process runs %s, so it is not yet known whether it has that commit. It would undo these changes:", each.Sync)
+			if each.StaysSuspended {
+				line("%s is suspended. Once it is resumed, it undoes these changes:", each.Sync)
+			} else {
+				line("No process runs %s, so it is not yet known whether it has that commit. It would undo these changes:", each.Sync)
+			}
 			for _, entry := range slices.Backward(each.Undone) {
 				text.WriteString(style.Diff(status.ShortRevision(entry.Revision), entry.Diff))
 			}
@@ -74,7 +80,12 @@ func (a *app) describeRollback(rollback control.Rollback) string {
 		}
 		text.WriteString(style.Diff(each.Sync.String(), each.Preview.Diff))
 		for _, task := range each.Preview.Tasks {
-			line("warning: %s has run since then, and its work is not undone", task)
+			line("warning: %s has run since then, and its work is not undone; a commit that brings it back runs it again", task)
+		}
+		for _, change := range each.Preview.Diff.Changes {
+			if change.Object.IsSync() && change.Action == history.Removed {
+				line("warning: the objects of %s go with it only under `deletionPolicy: Delete`", change.Object)
+			}
 		}
 		for _, denial := range each.Preview.Denials {
 			line("denied: %s", denial)
@@ -122,7 +133,18 @@ func (a *app) rollBack(ctx context.Context, handle control.Handle, rollback cont
 	case current.IsRefused():
 		return exitCodeError{status: exitError}
 	}
-	return nil
+	return checkSuspendedChildren(rollback)
+}
+
+// checkSuspendedChildren fails for a child that has not gone back. Resuming it would undo someone's edits by hand.
+func checkSuspendedChildren(rollback control.Rollback) (err error) {
+	for _, each := range rollback.Syncs {
+		if each.StaysSuspended {
+			err = errors.Join(err, fmt.Errorf("%s is suspended, and has not gone back; run `gitops-ops resume %s -n %s`",
+				each.Sync, each.Sync.Name, each.Sync.Namespace))
+		}
+	}
+	return err
 }
 
 func (a *app) freeze() *cobra.Command {

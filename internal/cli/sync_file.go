@@ -10,7 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/render"
+	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
 // readSyncFile reads the one Sync of a file, as a repository's files are read.
@@ -35,6 +37,9 @@ func readSyncFile(name string) (*v1alpha1.Sync, error) {
 		}
 		sync := &v1alpha1.Sync{}
 		err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Content, sync, true)
+		if err == nil {
+			err = spec.CheckValues(object.Map(o.Content, "spec"))
+		}
 		if err != nil {
 			return nil, fmt.Errorf("%s:%d: %w", name, o.Position.Line, err)
 		}

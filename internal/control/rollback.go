@@ -32,6 +32,8 @@ type SyncRollback struct {
 	Sync object.Owner
 	// Preview is the running process's answer. It is nil if no process runs the sync.
 	Preview *history.Preview
+	// StaysSuspended marks a child that goes back only once it is resumed.
+	StaysSuspended bool
 	// Undone are the revisions that the sync has accepted since.
 	Undone history.History
 }
@@ -86,7 +88,14 @@ func (h Handle) PrepareRollback(ctx context.Context, to string) (Rollback, error
 		} else if !existed || len(undone) == 0 {
 			continue
 		}
-		parts[i] = SyncRollback{Sync: each.Sync, Undone: undone}
+		shown, err := each.completeStatus(ctx, each.state)
+		if err != nil {
+			return Rollback{}, errors.Join(err, asking.Wait())
+		}
+		parts[i] = SyncRollback{Sync: each.Sync, Undone: undone, StaysSuspended: i > 0 && shown.Phase == status.Suspended}
+		if parts[i].StaysSuspended {
+			continue
+		}
 		asking.Go(func() (err error) {
 			parts[i].Preview, err = each.askPreview(ctx, revision)
 			return err

@@ -96,6 +96,9 @@ func describeEntry(entry history.Entry) string {
 	if len(parts) == 0 {
 		return ""
 	}
+	if !entry.WasAccepted() {
+		return " (not applied: " + strings.Join(parts, "; ") + ")"
+	}
 	return " (" + strings.Join(parts, "; ") + ")"
 }
 
@@ -122,6 +125,7 @@ func referenceTo(sync *v1alpha1.Sync) corev1.ObjectReference {
 var eventReasons = map[status.EventKind]string{
 	status.ObjectsOrphaned: v1alpha1.ReasonOrphaned,
 	status.SyncRolledBack:  v1alpha1.ReasonRolledBack,
+	status.NotDelivered:    v1alpha1.ReasonNotDelivered,
 	status.SyncResumed:     string(status.SyncResumed),
 	status.MemberRestarted: v1alpha1.ReasonMemberRestarted,
 	status.MemberRepaired:  v1alpha1.ReasonMemberRepaired,

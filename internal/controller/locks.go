@@ -7,6 +7,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/reconcile"
 	"github.com/gitops-ops/gitops-ops/internal/revision/admit"
 )
 
@@ -34,6 +35,20 @@ func (find syncLookup) inheritedLock(sync *v1alpha1.Sync) status.Lock {
 	return lock
 }
 
+// inheritedRollback returns the field rollback of the nearest ancestor that sets it, if that reads the same commits.
+func (find syncLookup) inheritedRollback(sync *v1alpha1.Sync) v1alpha1.Rollback {
+	seen := map[object.Owner]bool{}
+	for sync.Spec.Rollback == "" {
+		seen[ownerOf(sync)] = true
+		parent := find(parentOf(sync))
+		if parent == nil || seen[ownerOf(parent)] || !find.sharesCommitsWith(sync, parent) {
+			return ""
+		}
+		sync = parent
+	}
+	return sync.Spec.Rollback
+}
+
 // sharesCommitsWith is followsSameCommits, also for a Sync that has fetched nothing yet.
 func (find syncLookup) sharesCommitsWith(sync, other *v1alpha1.Sync) bool {
 	return find.followsSameCommits(sync, other, sync.Status.LastAttemptedRevision)
@@ -48,6 +63,19 @@ func (find syncLookup) followers(sync *v1alpha1.Sync) (children []*v1alpha1.Sync
 		}
 	}
 	return children
+}
+
+// descendants returns a Sync's followers, their followers, and so on.
+func (find syncLookup) descendants(sync *v1alpha1.Sync) (found []*v1alpha1.Sync) {
+	seen := map[object.Owner]bool{ownerOf(sync): true}
+	for pending := find.followers(sync); len(pending) > 0; pending = pending[1:] {
+		if each := pending[0]; !seen[ownerOf(each)] {
+			seen[ownerOf(each)] = true
+			found = append(found, each)
+			pending = append(pending, find.followers(each)...)
+		}
+	}
+	return found
 }
 
 // votes counts the children that have, or have yet to get, a rollback.
@@ -93,17 +121,14 @@ func (find syncLookup) soaks(sync *v1alpha1.Sync) (soaks []admit.Soak) {
 		}
 		other := find(key)
 		if other == nil {
-			soaks = append(soaks, admit.Soak{Sync: key, For: wanted.Duration, SharesCommits: true})
+			soaks = append(soaks, admit.Soak{Sync: key, For: wanted.Duration, SharesCommits: true, IsMissing: true})
 			continue
 		}
 		// Before either has fetched, a default branch has no name yet.
 		shares := find.sharesCommitsWith(sync, other) || other.Status.LastAttemptedRevision == ""
-		seen := map[object.Owner]bool{ownerOf(sync): true}
-		for pending := []*v1alpha1.Sync{other}; len(pending) > 0; pending = pending[1:] {
-			if each := pending[0]; !seen[ownerOf(each)] {
-				seen[ownerOf(each)] = true
+		for _, each := range append([]*v1alpha1.Sync{other}, find.descendants(other)...) {
+			if ownerOf(each) != ownerOf(sync) {
 				soaks = append(soaks, soakOf(each, wanted.Duration, shares))
-				pending = append(pending, find.followers(each)...)
 			}
 		}
 	}
@@ -146,4 +171,20 @@ func (in *instance) Soaks() []admit.Soak {
 		return nil
 	}
 	return syncLookup(in.getAndWatch).soaks(sync)
+}
+
+func (in *instance) Descendants() (descendants []reconcile.Descendant) {
+	sync := in.getAndWatch(in.key)
+	if sync == nil {
+		return nil
+	}
+	for _, each := range syncLookup(in.getAndWatch).descendants(sync) {
+		lock := status.LockFromAPI(each.Status.Lock)
+		descendant := reconcile.Descendant{Sync: ownerOf(each), LastTask: each.Status.LastTask, HasOwnLock: lock.Cause != "" && lock.IsOwn()}
+		if isReady(each) {
+			descendant.ReadyAt = each.Status.Revision
+		}
+		descendants = append(descendants, descendant)
+	}
+	return descendants
 }

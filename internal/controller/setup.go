@@ -42,7 +42,13 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) (err error)
 	r.waiters.bySync = map[object.Owner]map[wake.Signal]bool{}
 	r.lockWaiters.bySync = map[object.Owner]map[wake.Signal]bool{}
 	r.hub = notify.NewHub(notify.Options{Warn: func(sync object.Owner, message string) {
-		r.events.writeLog(sync, status.Warn(message), "")
+		event := status.Event{Kind: status.NotDelivered, Severity: status.Warning, Message: message}
+		if found := r.cachedSync(sync); found != nil {
+			event.Revision = found.Status.Revision
+			r.events.send(found, event)
+		} else {
+			r.events.writeLog(sync, event, "")
+		}
 	}})
 	r.loopCtx, r.cancelLoops = context.WithCancel(context.WithoutCancel(ctx))
 	r.watches = kube.NewNamedWatches(r.loopCtx)

@@ -24,6 +24,8 @@ const (
 	maxMessageSteps = 3
 )
 
+const maxStatusWarnings = 5
+
 // resetStatus returns a copy of the Sync whose status is for its current generation, and has no steps.
 func resetStatus(sync *v1alpha1.Sync) *v1alpha1.Sync {
 	next := sync.DeepCopy()
@@ -127,7 +129,11 @@ func setRevisionsAndCounts(next *v1alpha1.SyncStatus, loopReport reconcile.Repor
 	next.LastHandledReconcileAt = cmp.Or(loopReport.HandledRequestedAt, next.LastHandledReconcileAt)
 	next.Lock = current.Lock.ToAPI()
 	next.HealthyRevisions = status.HealthyRevisionsToAPI(current.HealthyRevisions)
-	next.Children = loopReport.Children
+	next.Children, next.LastTask = loopReport.Children, loopReport.LastTask
+	next.Warnings = nil
+	for _, warning := range current.Warnings[:min(len(current.Warnings), maxStatusWarnings)] {
+		next.Warnings = append(next.Warnings, report.Clean(status.Abridge(warning)))
+	}
 	next.ChildrenRevision = ""
 	next.ReleasedRevision = ""
 	if loopReport.FromOtherOrigin {

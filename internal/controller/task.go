@@ -122,6 +122,7 @@ func (r *reconciler) resolveToEnforce(
 	sync *v1alpha1.Sync, readSecret spec.SecretReader,
 ) (spec.Options, []*v1alpha1.Sync, error) {
 	caller := spec.Caller{ReadSecret: readSecret, Notifies: true, NotifyAncestor: syncLookup(r.cachedSync).notifyAncestor(sync)}
+	caller.InheritedRollback = syncLookup(r.cachedSync).inheritedRollback(sync)
 	lineage, lineageErr := syncLookup(r.cachedSync).lineage(sync)
 	if lineageErr == nil {
 		lineageErr = r.checkForeignSecrets(lineage[len(lineage)-1])

@@ -10,10 +10,9 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/diff/reach"
-	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 )
 
-// excuseUntouched turns the error of an Application into a warning, if the change does not reach that Application.
+// excuseUntouched turns the error of an Application into a note, if the change does not reach that Application.
 // Otherwise one chart repository that is down would block every pull request.
 func (p *syncPair) excuseUntouched(base, head fs.FS) {
 	application := p.head.sync.Spec.Application
@@ -32,10 +31,9 @@ func (p *syncPair) excuseUntouched(base, head fs.FS) {
 	if p.base.baseRenderErr == nil && !p.base.isEarlierCommit {
 		return
 	}
-	message := "it is not compared, since it does not render, with or without the change: " + firstProblem(p.head.err)
-	p.Warnings = append(p.Warnings, review.Finding{Message: message})
+	p.Notes = []string{"the change does not reach it, and it does not render: " + firstProblem(p.head.err)}
 	p.base, p.head = &side{target: p.base.target}, &side{target: p.head.target}
-	p.isUnfollowed, p.Notes = true, nil
+	p.isUnfollowed = true
 }
 
 // filesOfApplication returns each file of the repository that an Application's sources may read.

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
@@ -31,12 +32,29 @@ func (d *decider) noteTrouble(n *node, progress *stepProgress) {
 func (r Record) TasksSince(sequence int64, wrapper object.ID) (tasks []object.ID) {
 	for id, entry := range r.Entries {
 		isOfWrapper := wrapper == object.ID{} || entry.Decision.Wrapper == wrapper
-		isTask := runsOnce(entry.Decision.Object) || release.IsRun(entry.Decision.Object)
-		isTask = isTask && !entry.Decision.RunsOnFailure() // such a hook is no migration
-		if isOfWrapper && isTask && entry.Applied != nil && entry.Applied.Sequence > sequence {
+		if isOfWrapper && entry.hasStartedTask(id) && entry.Applied.Sequence > sequence {
 			tasks = append(tasks, id)
 		}
 	}
 	slices.SortFunc(tasks, object.ID.Compare)
 	return tasks
+}
+
+// LastTask returns the newest of those, with the sequence number of its revision. That is 0 if there is none.
+func (r Record) LastTask() (last object.ID, sequence int64) {
+	for id, entry := range r.Entries {
+		if entry.Applied == nil || entry.Applied.Sequence < sequence || !entry.hasStartedTask(id) {
+			continue
+		}
+		if entry.Applied.Sequence > sequence || id.Compare(last) < 0 {
+			last, sequence = id, entry.Applied.Sequence
+		}
+	}
+	return last, sequence
+}
+
+// hasStartedTask leaves out a SyncFail hook, which is no migration.
+func (e *Entry) hasStartedTask(id object.ID) bool {
+	isTask := kinds.Of(id).Expiry != nil || release.IsRun(e.Decision.Object)
+	return isTask && e.Applied != nil && !e.Decision.RunsOnFailure()
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 )
 
-// Unmatched lists the rules, groups and trust domains that matched no object in an evaluation.
+// Unmatched lists the rules, groups, trust domains and windows that matched no object in an evaluation.
 // It leaves out the built-in ones, and those that the evaluation has already warned of.
 func (p *Policy) Unmatched(input policydata.Input, result policydata.Result) (unmatched object.Problems) {
 	add := func(origin policydata.Rule, predicate string) {
@@ -34,6 +34,12 @@ func (p *Policy) Unmatched(input policydata.Input, result policydata.Result) (un
 		hasName := func(resolved policydata.Domain) bool { return resolved.Name == d.Name }
 		if !slices.ContainsFunc(result.Settings.Trust, hasName) {
 			add(d.origin, "has no user")
+		}
+	}
+	for _, w := range p.Windows() {
+		matches := func(d policydata.Decision) bool { return w.Match.Matches(d.Object.Content) }
+		if w.Match != nil && !slices.ContainsFunc(result.Decisions, matches) {
+			add(policydata.Rule{Of: "window", Name: w.Name, Position: w.Position}, "matches nothing")
 		}
 	}
 	return sortProblems(unmatched)

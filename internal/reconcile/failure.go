@@ -5,6 +5,10 @@ import (
 	"slices"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
@@ -52,7 +56,7 @@ func (l *loop) reactForSync(now time.Time) {
 		Now:         now,
 		Troubles:    troubles,
 		LastHealthy: target.Newest(),
-		Tasks:       l.state.Record.TasksSince(target.Sequence, object.ID{}),
+		Tasks:       slices.Concat(namesOf(l.state.Record.TasksSince(target.Sequence, object.ID{})), l.tasksOfDescendants(target)),
 		Step:        status.RollbackStep.ID(),
 		Approved:    l.requests.Approved(accepted.Revision),
 	})
@@ -70,6 +74,40 @@ func (l *loop) reactForSync(now time.Time) {
 	}
 	l.state.Rollback.FailedAt, l.state.Rollback.FailedRender = l.state.Rollback.Automatic.At, accepted.RenderDigest
 	l.startGoingBack("the sync", target.Newest(), reaction.Reason, now)
+}
+
+func namesOf(ids []object.ID) (names []string) {
+	for _, id := range ids {
+		names = append(names, id.String())
+	}
+	return names
+}
+
+// tasksOfDescendants names the Jobs and hooks that other Syncs have started since this one left a revision.
+func (l *loop) tasksOfDescendants(left history.Entry) (names []string) {
+	isLater := func(entry history.Entry) bool { return entry.WasAccepted() && entry.AcceptedAt.After(left.AcceptedAt) }
+	i := slices.IndexFunc(l.state.History, isLater)
+	if i < 0 {
+		return nil
+	}
+	leftAt := l.state.History[i].AcceptedAt.Truncate(time.Second) // a status has whole seconds
+	for _, each := range l.Host.Descendants() {
+		if each.LastTask != nil && !each.LastTask.AcceptedAt.Time.Before(leftAt) {
+			names = append(names, each.LastTask.Object+" of the Sync "+each.Sync.String())
+		}
+	}
+	return names
+}
+
+// lastTask returns the newest Job or hook that the sync has started, or nil.
+func (l *loop) lastTask() *v1alpha1.Task {
+	id, sequence := l.state.Record.LastTask()
+	for _, entry := range slices.Backward(l.state.History) {
+		if sequence > 0 && entry.WasAccepted() && entry.Sequence <= sequence {
+			return &v1alpha1.Task{Object: id.String(), AcceptedAt: metav1.NewTime(entry.AcceptedAt).Rfc3339Copy()}
+		}
+	}
+	return nil
 }
 
 // troubles lists the steps of the plan that have failed, or may time out.
@@ -127,7 +165,7 @@ func (l *loop) reactForReleases(now time.Time) (isHandled bool) {
 			IsHealthy: !isUnready && !l.nextActions.SkipsChange,
 			Trouble:   trouble.Reason,
 			HasFailed: trouble.HasFailed,
-			Tasks:     func() []object.ID { return l.state.Record.TasksSince(last.HealthySequence, wrapper) },
+			Tasks:     func() []string { return namesOf(l.state.Record.TasksSince(last.HealthySequence, wrapper)) },
 			Approved:  l.requests.Approved(accepted.Revision),
 		})
 		if remedies == nil {

@@ -23,6 +23,8 @@ type Host interface {
 	InheritedLock() status.Lock
 	// Votes says at which revisions the children have no more need of a rollback.
 	Votes(status.Lock) admit.Votes
+	// Descendants lists the children that read the same commits, their children, and so on.
+	Descendants() []Descendant
 	// Soaks describes the dependencies that have healthyFor.
 	Soaks() []admit.Soak
 	// SuspendedAncestor returns the suspended Sync, if any, whose folder may give this one a new spec at a revision.
@@ -33,6 +35,15 @@ type Host interface {
 	MaySaveProgress() bool
 	// Report receives each status that the loop publishes.
 	Report(Report)
+}
+
+// Descendant is what a Sync's status tells its ancestors.
+type Descendant struct {
+	Sync object.Owner
+	// ReadyAt is its revision, if it is Ready.
+	ReadyAt    string
+	HasOwnLock bool
+	LastTask   *v1alpha1.Task
 }
 
 // Triggers holds the values that make the loop fetch whenever one of them changes.
@@ -61,6 +72,8 @@ type Report struct {
 	HandledRequestedAt string
 	// Footprint is what the render of the newest revision has read.
 	Footprint revision.Footprint
+	// LastTask is nil if the sync has started no Job or hook.
+	LastTask *v1alpha1.Task
 	// LastEntry is the newest of the history.
 	LastEntry history.Entry
 	// AllSteps lists every unfinished step, including those that Status leaves out.
@@ -79,6 +92,7 @@ func (noHost) Refresh(string)                                  {}
 func (noHost) BlockingSteps(string, status.Lock) []status.Step { return nil }
 func (noHost) InheritedLock() status.Lock                      { return status.Lock{} }
 func (noHost) Votes(status.Lock) admit.Votes                   { return admit.Votes{} }
+func (noHost) Descendants() []Descendant                       { return nil }
 func (h noHost) Soaks() []admit.Soak                           { return h.soaks() }
 func (noHost) SuspendedAncestor(string) (ParentAndChild, bool) { return ParentAndChild{}, false }
 func (noHost) MayBlockPrune(object.Owner) bool                 { return true }

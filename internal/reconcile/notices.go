@@ -3,7 +3,9 @@ package reconcile
 import (
 	"slices"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/notice"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
 
@@ -22,7 +24,7 @@ func (l *loop) notify() {
 		return
 	}
 	if len(l.Channels) > 0 {
-		message, announced, isNews := notice.Announce(l.state.Announced, l.state.Status, l.state.History)
+		message, announced, isNews := notice.Announce(l.state.Announced, l.state.Status, l.state.History, l.fetchedCommits()...)
 		l.state.Announced = announced
 		for _, channel := range l.Channels {
 			if isNews {
@@ -35,8 +37,33 @@ func (l *loop) notify() {
 	}
 }
 
+func (l *loop) fetchedCommits() (commits []history.Entry) {
+	for _, found := range []*candidate{l.intake.newest, l.chooser.other.found} {
+		if found != nil && found.sourceErr == nil {
+			commits = append(commits, history.Entry{Revision: found.revision.Name(), Author: found.revision.Author, Subject: found.revision.Subject})
+		}
+	}
+	return commits
+}
+
+// awaitedDescendant returns a Sync below this one that has yet to be Ready at a revision.
+func (l *loop) awaitedDescendant(revision string) (object.Owner, bool) {
+	for _, each := range l.Host.Descendants() {
+		if each.ReadyAt != revision && !each.HasOwnLock {
+			return each.Sync, true
+		}
+	}
+	return object.Owner{}, false
+}
+
 func (l *loop) markCommit() {
 	name, state, description := notice.StateOfCommit(l.state.Status)
+	if state == notice.Success {
+		// The children see a commit only after their parent has, so it is not green yet.
+		if child, isAwaited := l.awaitedDescendant(name); isAwaited {
+			state, description = notice.Pending, "the Sync "+child.String()+" is not Ready at this commit yet"
+		}
+	}
 	next := notice.CommitStatus{Sync: l.Sync, Commit: source.CommitOfName(name), State: state, Description: description}
 	marks := &l.commitMarks
 	if next.Commit == "" || (next.Commit == marks.last.Commit && next.State == marks.last.State) {

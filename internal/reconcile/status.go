@@ -21,6 +21,7 @@ func (l *loop) buildReport() Report {
 		AllSteps:        l.published.steps,
 		FromOtherOrigin: origin.URL != l.URL || origin.Path != l.Path,
 		Children:        l.children(),
+		LastTask:        l.lastTask(),
 		LastEntry:       l.state.History.Last(),
 	}
 	if l.intake.newest != nil {
@@ -93,7 +94,7 @@ func (l *loop) unfinishedSteps() []status.Step {
 	if l.chooser.isUnfetched && len(steps) == 0 {
 		steps = append(steps, status.Step{ID: status.AcceptStep.ID(), State: status.Working, Reason: "fetching the revision"})
 	}
-	return slices.Concat(steps, l.failures.syncSteps, l.failures.releaseSteps, l.nextActions.Steps)
+	return slices.Concat(steps, l.chooser.Standstill, l.failures.syncSteps, l.failures.releaseSteps, l.nextActions.Steps)
 }
 
 // updateStatus rebuilds l.state.Status.
@@ -114,7 +115,7 @@ func (l *loop) updateStatus(now time.Time) {
 	current.Healthy = l.nextActions.Healthy
 	current.Trust = l.nextActions.Trust
 	current.Groups = l.nextActions.Groups
-	current.Warnings = truncateWarnings(slices.Concat(l.state.Record.Accepted.Warnings, l.nextActions.Notes, l.Warnings, l.lockWarnings()))
+	current.Warnings = truncateWarnings(slices.Concat(l.Warnings, l.lockWarnings(), l.state.Record.Accepted.Warnings, l.nextActions.Notes))
 	if l.intake.hasHandledFetch() {
 		current.LastHandledReconcileAt = l.fetches.handled.reconcileAt
 	}

@@ -26,7 +26,7 @@ type Delivery struct {
 func resolveDelivery(sync *v1alpha1.Sync, caller Caller) Delivery {
 	delivery := Delivery{
 		NeedsApproval: sync.Spec.Approval == v1alpha1.Manual,
-		RollsBack:     sync.Spec.Rollback == v1alpha1.OnFailure,
+		RollsBack:     cmp.Or(sync.Spec.Rollback, caller.InheritedRollback) == v1alpha1.OnFailure,
 	}
 	if !caller.Notifies {
 		return delivery

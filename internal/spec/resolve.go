@@ -51,6 +51,8 @@ type Caller struct {
 	Notifies bool
 	// NotifyAncestor is the Sync whose channels are inherited, or nil.
 	NotifyAncestor *v1alpha1.Sync
+	// InheritedRollback counts if the Sync has no rollback of its own.
+	InheritedRollback v1alpha1.Rollback
 	// TypedURL says that the user gave the URL on the command line. It may then be a path, or hold credentials.
 	TypedURL bool
 	// Credentials are used for a source that names no Secret.

@@ -163,3 +163,36 @@ func TestChildrenInheritTheChannelAndOneCommitThatStallsManyIsOneMessage(t *test
 		return ""
 	})
 }
+
+func TestAParentDoesNotMarkACommitGreenBeforeItsChildrenHaveIt(t *testing.T) {
+	l := newLab(t, true)
+	r := l.newReceiver()
+	l.url = r.URL + "/team/platform.git"
+	l.flags = []string{"--mirror", l.url + "=" + l.Git.URL()}
+	good := l.Commit(family("1", "1"))
+	l.start("path: root", fmt.Sprintf("commitStatus: {provider: gitea, secretRef: {name: chat}, apiURL: %q}", r.URL+"/api/v1"))
+	l.awaitAll(good)
+	bad := l.Commit(family("1", "1").With(files{"a/refused.yaml": refused}))
+	r.awaitState(l, bad, "failure")
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if strings.Contains(r.states[bad], "success") {
+		t.Errorf("the commit was marked%s", r.states[bad])
+	}
+}
+
+func TestAChannelThatDoesNotWorkShowsOnTheSync(t *testing.T) {
+	l := newLab(t, true)
+	gone := httptest.NewServer(http.NotFoundHandler())
+	t.Cleanup(gone.Close)
+	l.Kubectl("create", "secret", "generic", "gone", "-n", "$NS-sync", "--from-literal=url="+gone.URL)
+	l.Commit(settings("1"))
+	l.start("notify: [{secretRef: {name: gone}}, {secretRef: {name: slak}}]")
+	l.AwaitField("sync/app -n $NS-sync", ".status.warnings[0]", "spec.notify: the Secret "+l.NS+"-sync/slak does not exist")
+	l.Eventually(func() string {
+		if events := l.Kubectl("get", "events", "-n", "$NS-sync"); !strings.Contains(events, "NotDelivered") {
+			return "the Events are " + events
+		}
+		return ""
+	})
+}

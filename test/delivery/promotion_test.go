@@ -117,3 +117,13 @@ func TestTheExampleRollsOutInWavesAndStopsAtAClusterThatCannotBeReached(t *testi
 	sync("eu-1").awaitFetch(0)
 	l.WantField("configmap/greeting -n $NS-eu-1", text, "second")
 }
+
+func TestADependencyThatDoesNotExistIsNoQuietStandstill(t *testing.T) {
+	l := newLab(t, true)
+	revision := l.Commit(settings("1"))
+	l.start()
+	l.AwaitReady(revision)
+	l.Apply(l.manifest("dependsOn: [{name: stagign, healthyFor: 1s}]"), "-n", "$NS-sync")
+	l.AwaitField("sync/app -n $NS-sync", `.status.conditions[?(@.type=="Ready")].reason`, "DependencyNotReady")
+	l.do(1, "status").Says("it does not exist")
+}

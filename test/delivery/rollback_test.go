@@ -266,3 +266,36 @@ func TestARollbackSaysWhenItWouldChangeNoObject(t *testing.T) {
 	l.commitAndAwait(settings("1").With(policy(`rules: keep: {match: kind: "ConfigMap", prune: false}`)))
 	l.do(0, "rollback", "--dry-run").Says("at most the policy differs")
 }
+
+func TestAChildInheritsGoingBackOnFailure(t *testing.T) {
+	l := newLab(t, true)
+	good := l.Commit(family("1", "1"))
+	l.start("path: root", "rollback: OnFailure")
+	l.awaitAll(good)
+	l.Commit(family("2", "2").With(files{"b/refused.yaml": refused}))
+	l.AwaitField("sync/b -n $NS-sync", ".status.lock.revision", good)
+	l.AwaitField("configmap/b", value, "1")
+	l.WantField("configmap/a", value, "2")
+}
+
+func TestAParentDoesNotGoBackPastAChildsMigrationWithoutApproval(t *testing.T) {
+	l := newLab(t, true)
+	good := l.Commit(family("1", "1"))
+	l.start("path: root", "rollback: OnFailure")
+	l.awaitAll(good)
+	l.Commit(family("1", "1").With(files{"root/c.yaml": child("c"), "c/job.yaml": job("migrate", "crash")}))
+	l.AwaitStep("rollback", status.Held, "Job/$NS/migrate of the Sync $NS-sync/c")
+}
+
+func TestARollbackFailsWhileAChildThatItCoversIsSuspended(t *testing.T) {
+	l := newLab(t, true)
+	good := l.Commit(family("1", "1"))
+	l.start("path: root")
+	l.awaitAll(good)
+	l.awaitAll(l.Commit(family("2", "2")))
+	l.named("b").do(0, "suspend", "--reason", "an edit by hand")
+	l.do(2, "rollback", "--reason", "it is a test").Says("$NS-sync/b is suspended, and has not gone back")
+	l.AwaitField("configmap/a", value, "1")
+	l.named("b").do(0, "resume")
+	l.AwaitField("configmap/b", value, "1")
+}

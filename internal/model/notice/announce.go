@@ -18,8 +18,9 @@ type Announced struct {
 }
 
 // Announce returns the message for a status, and reports whether the state differs from the last announced one.
-// A commit that changes nothing has no entry in the history, and so gets no message.
-func Announce(last Announced, current status.Status, past history.History) (Message, Announced, bool) {
+// A commit that changes nothing has no entry in the history, and so gets no message. It may still be to blame for a
+// child's fault, so fetched has the authors and subjects of the newest commits.
+func Announce(last Announced, current status.Status, past history.History, fetched ...history.Entry) (Message, Announced, bool) {
 	event, step := classify(current)
 	about, _ := past.InForce()
 	if step.ID.Kind.PrecedesAcceptance() && step.ID.Kind != status.SourceStep {
@@ -36,10 +37,16 @@ func Announce(last Announced, current status.Status, past history.History) (Mess
 	if event == "" || !next.isNewsAfter(last, current) {
 		return Message{}, last, false
 	}
+	recovers := event == v1alpha1.NotifyReady && last.Event != "" && last.Event != event
+	if recovers || step.ID.Kind == status.SourceStep || isOfChild(step) {
+		about = commitNamed(current.Revision, about, fetched)
+	} else {
+		about = commitNamed(about.Revision, about, fetched)
+	}
 	message := Message{
 		Sync:      object.Owner{Namespace: current.Namespace, Name: current.Name},
 		Event:     event,
-		Recovers:  event == v1alpha1.NotifyReady && last.Event != "" && last.Event != event,
+		Recovers:  recovers,
 		Revision:  about.Revision,
 		Author:    about.Author,
 		Subject:   about.Subject,
@@ -60,6 +67,21 @@ func Announce(last Announced, current status.Status, past history.History) (Mess
 		message.Command = current.ApproveCommand(step)
 	}
 	return message, next, true
+}
+
+func isOfChild(step status.Step) bool {
+	return step.ID.Kind == status.ApplyStep && step.ID.IsUnder(v1alpha1.Kind+"."+v1alpha1.GroupVersion.Group)
+}
+
+// commitNamed returns a revision's author and subject, with its changes if known is its entry.
+func commitNamed(revision string, known history.Entry, fetched []history.Entry) history.Entry {
+	if known.Revision != revision {
+		known = history.Entry{Revision: revision}
+	}
+	if i := slices.IndexFunc(fetched, func(commit history.Entry) bool { return commit.Revision == revision }); i >= 0 {
+		known.Author, known.Subject = fetched[i].Author, fetched[i].Subject
+	}
+	return known
 }
 
 // classify returns the state that a status is in, and the step that explains it. The event is "" for work under way.

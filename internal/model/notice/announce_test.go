@@ -72,3 +72,14 @@ func TestTheCommitThatIsToBlameIsMarked(t *testing.T) {
 		}
 	}
 }
+
+func TestAChildsFaultNamesTheCommitThatChangedOnlyTheChild(t *testing.T) {
+	past := history.History{{Revision: "1", AcceptedAt: noon, Author: "ann"}}
+	fetched := history.Entry{Revision: "2", Author: "bob"}
+	for subject, want := range map[string]string{"Sync.gitops-ops.dev/team/web": "bob", "Deployment/team/web": "ann"} {
+		message, _, _ := notice.Announce(notice.Announced{}, at("2", step(subject, status.Failed)), past, fetched)
+		if message.Author != want {
+			t.Errorf("a fault of %s names %s by %s", subject, message.Revision, message.Author)
+		}
+	}
+}

@@ -14,6 +14,8 @@ const (
 	SyncFrozen       EventKind = "Frozen"
 	SyncRolledBack   EventKind = "RolledBack"
 	SyncResumed      EventKind = "Resumed"
+	// NotDelivered is for a message or a commit status.
+	NotDelivered EventKind = "NotDelivered"
 	// StateChanged says that a Sync's Ready condition has changed.
 	StateChanged EventKind = "StateChanged"
 	// ObjectsOrphaned says that a Sync was deleted, and that its objects could not be deleted with it.

@@ -33,11 +33,16 @@ func newTarget(service service, address string) *Target {
 	return &Target{service: service, method: http.MethodPost, address: address, header: header}
 }
 
+var errNoScheme = errors.New("the URL must begin with https://, http://, slack://, teams://, discord://, pagerduty:// or generic://")
+
 // Parse reads a channel's URL. It does no I/O, and its errors quote no part of the URL.
 func Parse(raw string) (*Target, error) {
 	raw = strings.TrimSpace(raw)
 	if raw == "" {
 		return nil, errors.New("the URL is empty")
+	}
+	if !strings.Contains(raw, "://") {
+		return nil, errNoScheme
 	}
 	address, err := url.Parse(raw)
 	if err != nil {
@@ -57,8 +62,7 @@ func Parse(raw string) (*Target, error) {
 	case "generic", "generic+http", "generic+https":
 		return parseGeneric(address)
 	default:
-		return nil, errors.New("the URL must begin with " +
-			"https://, http://, slack://, teams://, discord://, pagerduty:// or generic://")
+		return nil, errNoScheme
 	}
 }
 

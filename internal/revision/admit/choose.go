@@ -26,6 +26,8 @@ type Choice struct {
 	WithoutRollback string
 	// Steps keep a revision from starting. They go into RevisionFacts.OtherSyncs.
 	Steps []status.Step
+	// Standstill has a step if no later revision can ever be chosen, so that the sync does not look Ready.
+	Standstill []status.Step
 	// WakeAt is when the choice changes by itself, or zero.
 	WakeAt time.Time
 }
@@ -41,7 +43,7 @@ func Choose(facts ChoiceFacts) Choice {
 	for _, cause := range []status.LockCause{status.RolledBack, status.Frozen} {
 		for _, lock := range []status.Lock{facts.Requested, facts.Inherited, facts.Automatic} {
 			if lock.Cause == cause && !lock.HasExpired(facts.Now) {
-				choice.Lock, choice.Steps = lock, nil
+				choice.Lock, choice.Steps, choice.Standstill = lock, nil, nil
 				choice.WakeAt = sooner(choice.WakeAt, lock.Until)
 				return choice
 			}

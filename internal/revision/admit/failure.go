@@ -4,7 +4,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -22,7 +21,7 @@ type FailureFacts struct {
 	// LastHealthy is the revision to go back to.
 	LastHealthy string
 	// Tasks are the Jobs and hooks that have run since then.
-	Tasks []object.ID
+	Tasks []string
 	// Step is the id under which going back past them is approved.
 	Step     status.StepID
 	Approved map[status.StepID]bool
@@ -47,12 +46,9 @@ func ReactToFailure(facts FailureFacts) (reaction Reaction) {
 		if len(facts.Tasks) == 0 || facts.Approved[facts.Step] {
 			return Reaction{Reason: status.Abridge(trouble.Reason)}
 		}
-		var names []string
-		for _, task := range facts.Tasks {
-			names = append(names, task.String())
-		}
 		step := status.Wait(facts.Step, "approval", "going back to "+status.ShortRevision(facts.LastHealthy)+
-			" would not undo the work of "+strings.Join(names, ", ")+", and the old version may not cope with that")
+			" would not undo the work of "+strings.Join(facts.Tasks, ", ")+", and the old version may not cope with that. "+
+			"A later commit that brings it back runs it again")
 		step.State, step.Approvable = status.Held, true
 		return Reaction{Steps: []status.Step{step}}
 	}

@@ -14,6 +14,7 @@ type Soak struct {
 	For  time.Duration
 	// SharesCommits says that its revisions are ours too.
 	SharesCommits bool
+	IsMissing     bool
 	// Present is the revision that it enforces. Healthy is oldest first, and is empty if no process watches it.
 	Present string
 	Healthy []status.HealthyRevision
@@ -31,7 +32,9 @@ func (s Soak) indexOf(revision string) int {
 // waitStep says what a revision waits for. until is zero if the dependency is not healthy.
 func (s Soak) waitStep(until time.Time) status.Step {
 	lastSeen := "it is not healthy now"
-	if !until.IsZero() {
+	if s.IsMissing {
+		lastSeen = "it does not exist"
+	} else if !until.IsZero() {
 		lastSeen = "that will be at " + until.UTC().Format(time.RFC3339)
 	}
 	name := s.Sync.String()
@@ -83,6 +86,11 @@ func promote(facts ChoiceFacts) (choice Choice) {
 	if chosen == "" {
 		choice.Steps = append(choice.Steps, step)
 		return choice
+	}
+	if i := slices.IndexFunc(shared, func(soak Soak) bool { return soak.IsMissing }); i >= 0 {
+		step = shared[i].waitStep(time.Time{})
+		step.Approvable = false
+		choice.Standstill = []status.Step{step}
 	}
 	choice.Lock = status.Lock{Cause: status.Promoted, Revision: chosen, Act: status.Act{Reason: reason}}
 	return choice

@@ -3,7 +3,6 @@ package admit
 import (
 	"time"
 
-	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
@@ -20,7 +19,7 @@ type ReleaseFacts struct {
 	Trouble   string
 	HasFailed bool
 	// Tasks returns its Jobs and hooks that have run since it was last healthy.
-	Tasks    func() []object.ID
+	Tasks    func() []string
 	Approved map[status.StepID]bool
 }
 

@@ -4,20 +4,19 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/revision/admit"
 )
 
 // troubledRelease was healthy with the spec "good", and now waits for a pod with the spec "bad".
-func troubledRelease(tasks ...object.ID) admit.ReleaseFacts {
+func troubledRelease(tasks ...string) admit.ReleaseFacts {
 	return admit.ReleaseFacts{
 		Now:     noon,
 		Record:  release.HookRecord{SpecDigest: "bad", RemediateAfter: 5 * time.Minute},
 		Remedy:  release.Remedy{HealthyRevision: "first", HealthyDigest: "good"},
 		Trouble: "a pod is not ready",
-		Tasks:   func() []object.ID { return tasks },
+		Tasks:   func() []string { return tasks },
 	}
 }
 
@@ -55,7 +54,7 @@ func TestWhenAFailedReleaseStays(t *testing.T) {
 }
 
 func TestAReleaseGoesBackPastAJobOnlyWithApproval(t *testing.T) {
-	facts := troubledRelease(object.ID{Group: "batch", Kind: "Job", Name: "migrate"})
+	facts := troubledRelease("Job/migrate")
 	facts.HasFailed = true
 	remedy, reaction := admit.ReactForRelease(facts)
 	if remedy.FailedDigest != "" || len(reaction.Steps) != 1 || reaction.Steps[0].State != status.Held {
