@@ -83,6 +83,7 @@ require (
 	github.com/google/cel-go v0.29.2 // indirect
 	github.com/itchyny/timefmt-go v0.1.9 // indirect
 	golang.org/x/exp v0.0.0-20260824195058-e88cd73687aa // indirect
+	k8s.io/pod-security-admission v0.37.2 // indirect
 )
 
 require (

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/testing/testfleet"
 	"github.com/gitops-ops/gitops-ops/internal/testing/testgit"
@@ -18,6 +19,22 @@ const exitChanged = 1
 
 //go:embed rules.cue
 var fiveRules string
+
+//go:embed library.cue
+var wholeLibrary string
+
+// withLibrary gives the fleet what every rule of the library asks for, so that none denies it.
+func withLibrary(fleet testfleet.Fleet) map[string]string {
+	const secured = `        securityContext: {runAsNonRoot: true, allowPrivilegeEscalation: false,
+          capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}
+`
+	files := fleet.Files()
+	for name, text := range files {
+		files[name] = strings.ReplaceAll(text, "        volumeMounts:", secured+"        volumeMounts:")
+	}
+	files["policy.cue"] = wholeLibrary
+	return files
+}
 
 func withRules(fleet testfleet.Fleet) map[string]string {
 	files := fleet.Files()
@@ -51,7 +68,7 @@ func measureCommands(t *trial) error {
 		return err
 	}
 	var errs []error
-	if t.wants(coldRender) || t.wants(rulesRender) || t.wants(helperRules) { // the rules' target is relative to it
+	if t.wants(coldRender) || t.wants(rulesRender) || t.wants(helperRules) || t.wants(libraryRender) { // the rules' target is relative to it
 		errs = append(errs, t.recordCommand(coldRender, t.repeats, 0, t.binary, "render", plain))
 	}
 	if t.wants(coldDiff) {
@@ -63,6 +80,11 @@ func measureCommands(t *trial) error {
 	if t.wants(helperRules) {
 		helped := regexp.MustCompile(`(?m)^rules: .*: `).ReplaceAllString(fiveRules, "${0}_helper & ") + "_helper: {}\n"
 		errs = append(errs, writeTree(ruled, map[string]string{"policy.cue": helped}), t.recordCommand(helperRules, t.repeats, 0, t.binary, "render", ruled))
+	}
+	if t.wants(libraryRender) {
+		library := t.path("library")
+		errs = append(errs, writeTree(library, withLibrary(fleet)))
+		errs = append(errs, t.recordCommand(libraryRender, t.repeats, 0, t.binary, "render", library))
 	}
 	if t.wants(rootRender) {
 		busy := t.path("busy")

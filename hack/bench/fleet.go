@@ -92,6 +92,8 @@ func measureSplit(t *trial) error {
 
 func measureChangeUnderRules(t *trial) error { return measureChange(t, withRules, rulesChange) }
 
+func measureChangeUnderLibrary(t *trial) error { return measureChange(t, withLibrary, libraryChange) }
+
 func measureChangeUnderRoot(t *trial) error { return measureChange(t, withBusyRoot, rootChange) }
 
 func measureChange(t *trial, layout func(testfleet.Fleet) map[string]string, name string) error {

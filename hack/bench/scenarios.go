@@ -28,6 +28,8 @@ const (
 	coldDiff       = "diff"
 	rulesRender    = "rules"
 	helperRules    = "helper-rules"
+	libraryRender  = "library"
+	libraryChange  = "library-change"
 	rulesChange    = "rules-change"
 	manySyncs      = "many"
 	manyEdits      = "many-edit"
@@ -68,8 +70,9 @@ var scenarios = []scenario{
 	{ours, []string{split}, byApps, measureSplit},
 	{ours, []string{afterChain}, byLinks, measureAfterChain},
 	{ours, []string{dependsOnChain}, byLinks, measureDependsOnChain},
-	{ours, []string{coldRender, coldDiff, rulesRender, helperRules, rootRender}, byApps, measureCommands},
+	{ours, []string{coldRender, coldDiff, rulesRender, helperRules, libraryRender, rootRender}, byApps, measureCommands},
 	{ours, []string{rulesChange}, byApps, measureChangeUnderRules},
+	{ours, []string{libraryChange}, byApps, measureChangeUnderLibrary},
 	{ours, []string{manySyncs}, bySyncs, measureManySyncs},
 	{floor, []string{manySyncs}, bySyncs, floorOf(firstSyncOf(manySyncs))},
 	{ours, []string{manyMemory, manyEdits, manyPrunes}, bySyncs, measureManyPrunes},

@@ -98,8 +98,8 @@ func (a *app) createStarter(repository *os.Root, name string, policy starter.Pol
 
 func describeStarter(name string, findings []starter.Finding) string {
 	text := "wrote " + name
-	if len(findings) == 0 {
-		return text + "\n  no group or trust domain was recognised"
+	if !slices.ContainsFunc(findings, func(finding starter.Finding) bool { return !finding.IsOfLibrary }) {
+		text += "\n  no group or trust domain was recognised"
 	}
 	for _, finding := range findings {
 		text += "\n  " + finding.What

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -107,7 +108,7 @@ func (a *app) judgeForPrinting(ctx context.Context, resolved revision.Resolved, 
 	if len(missing) > 0 {
 		return nil, missing
 	}
-	judgement, err := revision.Judge(ctx, resolved, revision.History{})
+	judgement, err := revision.Judge(ctx, resolved, revision.History{Now: time.Now()})
 	if err != nil {
 		return nil, err
 	}

@@ -122,7 +122,7 @@ func (p *syncPair) compareLive(ctx context.Context, cluster Cluster, state recor
 	if err != nil {
 		return err
 	}
-	p.head.judgeAgainstRecord(state, live)
+	p.head.judgeAgainstRecord(state, live, options.Now)
 	p.findAdopted(ctx, cluster, state.Record, live)
 	p.excludeEncrypted()
 	p.base = &side{target: p.head.target, policy: p.head.policy}
@@ -168,9 +168,9 @@ func (p *syncPair) readLiveObjects(
 }
 
 // judgeAgainstRecord judges a head as the sync would if it were the next commit.
-func (s *side) judgeAgainstRecord(state record.State, live map[object.ID]object.Object) {
+func (s *side) judgeAgainstRecord(state record.State, live map[object.ID]object.Object, now time.Time) {
 	past := state.Record.Past(state.Key, live)
-	before := revision.History{Past: &past, UsedFiles: state.LastSetup().Files}
+	before := revision.History{Past: &past, UsedFiles: state.LastSetup().Files, Now: now}
 	before.Input = func(objects []object.Object) policydata.Input {
 		input := state.Record.PolicyInput(objects, state.Key, live)
 		input.Absent = map[object.ID]bool{}

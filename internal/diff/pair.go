@@ -93,6 +93,7 @@ func (p *syncPair) judge(now time.Time) *simulate.Sync {
 	model := p.newModel(now)
 	p.head.judge(revision.History{
 		Past:      steadyPast(p.base),
+		Now:       now,
 		UsedFiles: p.base.resolved.Used.Files,
 		Input:     func(objects []object.Object) policydata.Input { return model.PolicyInput(objects, p.existing) },
 	})

@@ -20,15 +20,12 @@ type addition struct {
 	// display is the field and its value, as a message may quote them.
 	display  string
 	position object.Position
+	// isSecret is set if the value may come from a related object's secret field.
+	isSecret bool
 }
 
-// readAdditions returns the fields that the unified object has and the manifest lacks.
-// The unified object is known to be concrete.
-func (r *reader) readAdditions(unified cue.Value, manifest map[string]any) []addition {
-	return r.appendAdditions(nil, nil, unified, manifest)
-}
-
-// appendAdditions compares the unified value at one location with what the manifest has written there.
+// appendAdditions compares the unified value at one location with what the manifest has written there, and
+// appends the fields that the manifest lacks. The unified value is known to be concrete.
 func (r *reader) appendAdditions(additions []addition, at location, value cue.Value, written any) []addition {
 	chosen := withDefault(value)
 	kind := chosen.Kind()
@@ -102,6 +99,17 @@ func (r *reader) readAdded(at location, value cue.Value) any {
 	return nil
 }
 
+// markSecretAdditions marks each addition that holds a value which a message could not quote.
+func (r *reader) markSecretAdditions(additions []addition) {
+	for i := range additions {
+		object.ReplaceScalars(additions[i].value, func(scalar any) any {
+			text := fmt.Sprint(scalar)
+			additions[i].isSecret = additions[i].isSecret || r.redactor.redactWord(text) != text
+			return scalar
+		})
+	}
+}
+
 // withAdditions returns the object with the fields that the rules add, and a denial for each conflict between them.
 func withAdditions(o object.Object, findings []finding) (object.Object, []policydata.Violation) {
 	type ruleAddition struct {
@@ -130,6 +138,9 @@ func withAdditions(o object.Object, findings []finding) (object.Object, []policy
 	}
 	for _, each := range accepted {
 		each.at.set(o.Content, runtime.DeepCopyJSONValue(each.value))
+		if each.isSecret {
+			o = o.WithSecretFields(each.at.path())
+		}
 	}
 	return o, conflicts
 }

@@ -22,10 +22,10 @@ func (j *judgement) dependsOnPrevious(rendered, proposed subject, decision polic
 		return false
 	}
 	// The applied object will have the fields that the rules added. To an onChange rule, those look like a change.
-	applied := j.newVersion(decision.Object)
+	applied := newVersion(decision.Object)
 	triggersOnChange := func(l *layer, current *version) bool {
 		return slices.ContainsFunc(l.rules, func(r *rule) bool {
-			return r.onChange != nil && r.match.Matches(current.Content) && r.matchesChange(subject{current, applied})
+			return r.onChange != nil && r.match.Matches(current.Content) && r.matchesChange(subject{current: current, previous: applied})
 		})
 	}
 	return triggersOnChange(j.builtIn, rendered.current) ||

@@ -1,12 +1,8 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/json"
 	"slices"
-	"sync"
-
-	"cuelang.org/go/cue"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -25,6 +21,10 @@ func (p *Policy) Evaluate(input policydata.Input) policydata.Result {
 		Prune:        map[object.ID]bool{},
 		StoresData:   map[object.ID]bool{},
 		Protection:   map[object.ID]policydata.Protection{},
+		Relations:    p.allRelations,
+	}
+	if len(p.settings.Endings) > 0 {
+		result.Settings.OutsideHealth = p.outsideHealth(input.Now)
 	}
 	for i, o := range input.Objects {
 		var violations []policydata.Violation
@@ -66,6 +66,7 @@ type evaluation struct {
 	bridged   map[object.ID]policydata.Rule
 	additions []policydata.Addition
 	recreated []object.ID
+	related   relatedObjects
 }
 
 func (p *Policy) newEvaluation(input policydata.Input) *evaluation {
@@ -80,61 +81,19 @@ func (p *Policy) newEvaluation(input policydata.Input) *evaluation {
 		bridged:  map[object.ID]policydata.Rule{},
 		targets:  &targetIndex{objects: directory},
 		departed: &targetIndex{objects: input.Departed},
+		related:  newRelatedObjects(),
 	}
 }
 
-// outcomeKey identifies a cached outcome: a rule, and the digests of the object versions that it saw.
+// outcomeKey identifies a cached outcome: a rule, and the digest of what it saw.
 type outcomeKey struct {
-	rule              *rule
-	current, previous [sha256.Size]byte
+	rule   *rule
+	seen   digest
+	podAt  string
+	isView bool
 }
 
-// subject is an object as a rule sees it. For a new object, previous is nil.
-type subject struct{ current, previous *version }
-
-// version is one version of an object. Its digest and CUE encoding are computed on first use, since only rules that
-// read the object need them.
-type version struct {
-	object.Object
-	// digest is zero for content that is not JSON, such as a NaN.
-	digest  func() [sha256.Size]byte
-	encoded func() cue.Value
-}
-
-func (e *evaluation) newVersion(o object.Object) *version {
-	return &version{
-		Object:  o,
-		encoded: sync.OnceValue(func() cue.Value { return e.context.BuildExpr(asCUE(o.Content)) }),
-		digest: sync.OnceValue(func() (sum [sha256.Size]byte) {
-			if text, err := json.Marshal([]any{o.Content, o.SecretFields}); err == nil {
-				sum = sha256.Sum256(text)
-			}
-			return sum
-		}),
-	}
-}
-
-func (e *evaluation) newSubject(o object.Object) subject {
-	s := subject{current: e.newVersion(o)}
-	if previous, known := e.input.Previous[o.ID()]; known {
-		// An object that was read from the cluster has no list of its secret fields.
-		s.previous = e.newVersion(previous.WithSecretFields(o.SecretFields...))
-	}
-	return s
-}
-
-func (s subject) objects() []object.Object {
-	if s.previous == nil {
-		return []object.Object{s.current.Object}
-	}
-	return []object.Object{s.current.Object, s.previous.Object}
-}
-
-func (s subject) holdsSecrets() bool {
-	return s.current.HoldsSecrets() || (s.previous != nil && s.previous.HoldsSecrets())
-}
-
-// finding is a rule that matched an object, and its outcome.
+// finding is a rule that matched an object, and its outcome. A rule with `pod` has one for each pod template.
 type finding struct {
 	rule *rule
 	*outcome
@@ -143,47 +102,80 @@ type finding struct {
 // evaluateLayer evaluates the layer's rules that match and are wanted.
 func (e *evaluation) evaluateLayer(l *layer, s subject, wanted func(*rule) bool) (findings []finding) {
 	for _, r := range l.rules {
-		if r.match.Matches(s.current.Content) && r.matchesChange(s) && wanted(r) {
-			findings = append(findings, finding{r, e.evaluateRule(r, s)})
+		if !r.appliesTo(s.current.Object) || !r.matchesChange(s) || !wanted(r) {
+			continue
+		}
+		for _, in := range e.inputsOf(r, s) {
+			result := e.evaluateRule(r, in)
+			if r.hasEnded(e.input.Now) {
+				result = result.afterEnd(r, s.keepsEndedWaivers)
+			}
+			findings = append(findings, finding{r, result})
 		}
 	}
 	return findings
 }
 
+// evaluateOwnLayer evaluates the platform's or the repository's rules, but for those that the same layer waives.
+func (e *evaluation) evaluateOwnLayer(l *layer, s subject) []finding {
+	findings := e.evaluateLayer(l, s, everyRule)
+	var waived []string
+	for _, f := range findings {
+		waived = append(waived, f.waive...)
+	}
+	return slices.DeleteFunc(findings, func(f finding) bool {
+		// A name that a built-in rule has too means the built-in rule.
+		return slices.Contains(waived, f.rule.Name) && !slices.Contains(f.rule.context.builtInNames, f.rule.Name)
+	})
+}
+
 func everyRule(*rule) bool { return true }
 
-func (e *evaluation) evaluateRule(r *rule, s subject) *outcome {
+// inputsOf returns what the rule is evaluated on: one input, or one for each pod template.
+func (e *evaluation) inputsOf(r *rule, s subject) (inputs []ruleInput) {
+	templates := []podTemplate{{}}
+	if r.takesPod {
+		templates = podTemplatesOf(s.current.Object)
+	}
+	var others [][]*version
+	if len(r.relations) > 0 {
+		others = e.findRelated(r, s)
+	}
+	for _, template := range templates {
+		inputs = append(inputs, ruleInput{subject: s, pod: template, related: others})
+	}
+	return inputs
+}
+
+func (e *evaluation) evaluateRule(r *rule, in ruleInput) *outcome {
 	if r.fixed != nil {
 		return r.fixed
 	}
+	data := in.dataFor(r)
+	key := outcomeKey{rule: r, podAt: strings.Join(in.pod.at.keys(), ".")}
 	// An object with secrets is always evaluated whole: what a message may quote depends on all its fields, and CUE's
 	// errors may quote any field.
-	if r.view != nil && !s.holdsSecrets() {
-		visible := object.Object{Content: object.Map(r.view.project(s.current.Content))}
-		result := e.evaluateCached(r, subject{current: e.newVersion(visible)})
+	if r.view != nil && !in.holdsSecrets() {
+		visible := object.Map(r.view.project(data))
+		key.seen, key.isView = digestOf(visible), true
+		result := e.evaluateCached(key, in, visible)
 		if !result.failed {
 			return result
 		}
 	}
-	return e.evaluateCached(r, s)
+	key.seen, key.isView = in.wholeDigest(r), false
+	return e.evaluateCached(key, in, data)
 }
 
-func (e *evaluation) evaluateCached(r *rule, s subject) *outcome {
-	key := outcomeKey{rule: r, current: s.current.digest()}
-	cacheable := key.current != [sha256.Size]byte{}
-	// The previous version's secret values also decide what is redacted in messages.
-	if s.previous != nil && (r.takesPrevious || s.holdsSecrets()) {
-		key.previous = s.previous.digest()
-		cacheable = cacheable && key.previous != [sha256.Size]byte{}
-	}
-	if !cacheable {
-		return r.evaluate(s)
+func (e *evaluation) evaluateCached(key outcomeKey, in ruleInput, data map[string]any) *outcome {
+	if key.seen == (digest{}) {
+		return key.rule.evaluate(e.context, in, data)
 	}
 	if e.outcomes[key] == nil {
 		e.outcomes[key] = e.lastOutcomes[key]
 	}
 	if e.outcomes[key] == nil {
-		e.outcomes[key] = r.evaluate(s)
+		e.outcomes[key] = key.rule.evaluate(e.context, in, data)
 	}
 	return e.outcomes[key]
 }
@@ -208,8 +200,9 @@ func (e *evaluation) findingsOnDeparted(o object.Object) []finding {
 	if s.previous == nil {
 		s.previous = s.current
 	}
-	platform := e.evaluateLayer(e.platform, s, everyRule)
-	repository := e.evaluateLayer(e.repository, s, everyRule)
+	s.isDeparted = true
+	platform := e.evaluateOwnLayer(e.platform, s)
+	repository := e.evaluateOwnLayer(e.repository, s)
 	notWaived := func(r *rule) bool { return !e.isWaived(r, platform) && !e.isWaived(r, repository) }
 	builtIn := e.evaluateLayer(e.builtIn, s, notWaived)
 	return slices.Concat(platform, repository, builtIn)

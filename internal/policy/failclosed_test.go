@@ -182,7 +182,7 @@ func TestAConstraintDeniesWhateverItsForm(t *testing.T) {
 		`object: spec: {a: int} | {b: int}`:                           `spec…`,
 		`object: spec: {replicas: 1} | {replicas: 3}`:                 `spec: …conflicting values…`,
 		`object: spec: replicas?: _|_`:                                `spec.replicas: …`,
-		`object: spec: close({template: _})`:                          `spec.replicas: field not allowed`,
+		`object: spec: close({template: _})`:                          `spec.replicas: field not allowed; a #Definition or close() is closed…`,
 		`object: metadata: labels: [string]: =~"^b"`:                  `metadata.labels.tier: invalid value "front"…`,
 		`object: spec: replicas: {a: 1}`:                              `spec.replicas: conflicting values…`,
 		`previous?: spec: size: int`:                                  `previous.spec.size is missing, and the rule requires int`,

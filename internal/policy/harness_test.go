@@ -108,7 +108,7 @@ func byID(objects []object.Object) map[object.ID]object.Object {
 }
 
 // scenario is a policy and its input. The objects default to web.
-type scenario struct{ repository, platform, objects, previous, departed string }
+type scenario struct{ repository, platform, objects, previous, departed, now string }
 
 // run also checks what holds for every evaluation: the input is unchanged, and a second one says the same.
 func (s scenario) run(t *testing.T) policydata.Result {
@@ -118,6 +118,7 @@ func (s scenario) run(t *testing.T) policydata.Result {
 	}
 	p := mustLoad(t, sources(s.repository, s.platform))
 	input := policydata.Input{Objects: manifests(t, s.objects), Previous: byID(manifests(t, s.previous)), Departed: manifests(t, s.departed)}
+	input.Now, _ = policydata.ParseTime(s.now)
 	before := asJSON(t, input)
 	result := p.Evaluate(input)
 	if after := asJSON(t, input); after != before {

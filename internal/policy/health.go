@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -49,7 +50,7 @@ func samePattern(a, b *object.Pattern) bool {
 }
 
 // outsideHealth lists the health rules that read no object, in the order in which chooseHealth prefers them.
-func (p *Policy) outsideHealth() (matched []policydata.MatchedHealth) {
+func (p *Policy) outsideHealth(now time.Time) (matched []policydata.MatchedHealth) {
 	var unwaivable, waivable []*rule
 	for _, r := range p.builtIn.rules {
 		if p.isUnwaivable(r.Name) {
@@ -59,18 +60,18 @@ func (p *Policy) outsideHealth() (matched []policydata.MatchedHealth) {
 		}
 	}
 	for _, r := range slices.Concat(p.platform.rules, unwaivable, p.repository.rules, waivable) {
-		if r.fixed != nil && r.fixed.health != nil && r.onChange == nil {
-			matched = append(matched, policydata.MatchedHealth{Match: p.matchWithoutWaived(r), Health: *r.fixed.health})
+		if r.fixed != nil && r.fixed.health != nil && r.isUnconditionalAt(now) {
+			matched = append(matched, policydata.MatchedHealth{Match: p.matchWithoutWaived(r, now), Health: *r.fixed.health})
 		}
 	}
 	return matched
 }
 
 // matchWithoutWaived returns a rule's match, without the objects for which another rule always waives it.
-func (p *Policy) matchWithoutWaived(r *rule) object.Pattern {
+func (p *Policy) matchWithoutWaived(r *rule, now time.Time) object.Pattern {
 	var waived []object.Pattern
 	for _, waiver := range slices.Concat(p.platform.rules, p.repository.rules) {
-		isUnconditional := waiver.fixed != nil && waiver.onChange == nil
+		isUnconditional := waiver.fixed != nil && waiver.isUnconditionalAt(now)
 		if r.Layer == policydata.BuiltIn && isUnconditional && p.waives(waiver, waiver.fixed, r) {
 			waived = append(waived, waiver.match)
 		}
@@ -79,4 +80,9 @@ func (p *Policy) matchWithoutWaived(r *rule) object.Pattern {
 		return r.match
 	}
 	return object.Pattern{All: []object.Pattern{r.match}, Not: &object.Pattern{Any: waived}}
+}
+
+// isUnconditionalAt reports whether the rule's match alone decides which objects it applies to.
+func (rule *rule) isUnconditionalAt(now time.Time) bool {
+	return rule.onChange == nil && rule.onlyWith == nil && !rule.hasEnded(now)
 }

@@ -58,6 +58,13 @@ const maxReferenceDepth = 16
 
 // isHelper reports whether expr is built near its use, rather than being the object or a top-level field of a package.
 func isHelper(expr ast.Expr, depth int) bool {
+	// A fallback, and a list of references, build nothing that could hold an `if`.
+	if reference := withEmptyFallback(expr); reference != nil {
+		return isHelper(reference, depth)
+	}
+	if list, isList := expr.(*ast.ListLit); isList {
+		return slices.ContainsFunc(list.Elts, func(item ast.Expr) bool { return isHelper(item, depth) })
+	}
 	name, isName := rootOf(expr).(*ast.Ident)
 	if !isName {
 		return true

@@ -20,10 +20,14 @@ func (e *evaluation) judge(o object.Object) (policydata.Decision, []policydata.V
 	j := &judgement{evaluation: e}
 	lookupsBefore := e.targets.lookups
 	additionsBefore := len(e.additions)
+	var relationsUsed []int
 	rendered := e.newSubject(o)
+	rendered.relationsUsed = &relationsUsed
+	hasEndedWaiver := e.hasEndedWaiver(rendered)
+	rendered.keepsEndedWaivers = hasEndedWaiver && e.isUnchanged(rendered)
 	proposed, conflicts := j.evaluateLayers(rendered)
 	final, platformConflicts := withAdditions(proposed.current.Object, j.platformFindings)
-	final = final.WithCopiesMarked(o)
+	final = final.WithCopiesMarked(o).WithSecretFields(final.SecretFields...)
 
 	all := slices.Concat(j.platformFindings, j.repositoryFindings, j.builtInFindings)
 	decision := policydata.Decision{Object: final, Prune: pruneOf(all), StoresData: storesDataOf(all)}
@@ -52,7 +56,9 @@ func (e *evaluation) judge(o object.Object) (policydata.Decision, []policydata.V
 
 	return decision, j.violations, policydata.Dependencies{
 		Directory:  e.targets.lookups > lookupsBefore,
-		Previous:   j.dependsOnPrevious(rendered, proposed, decision, all),
+		Previous:   hasEndedWaiver || j.dependsOnPrevious(rendered, proposed, decision, all),
+		Relations:  relationsUsed,
+		Proposed:   j.proposedForRelations(o),
 		Violations: len(j.violations),
 		Additions:  len(e.additions) - additionsBefore,
 	}
@@ -60,7 +66,7 @@ func (e *evaluation) judge(o object.Object) (policydata.Decision, []policydata.V
 
 // evaluateLayers sets the findings of all three layers. It returns what evaluatePlatform does.
 func (j *judgement) evaluateLayers(rendered subject) (proposed subject, conflicts []policydata.Violation) {
-	j.repositoryFindings = j.evaluateLayer(j.repository, rendered, everyRule)
+	j.repositoryFindings = j.evaluateOwnLayer(j.repository, rendered)
 	notWaived := func(r *rule) bool { return !j.isWaived(r, j.repositoryFindings) }
 	j.builtInFindings = j.evaluateLayer(j.builtIn, rendered, notWaived)
 	proposed, conflicts = j.evaluatePlatform(rendered)
@@ -96,9 +102,9 @@ func (j *judgement) evaluatePlatform(rendered subject) (proposed subject, confli
 	if hasAdditions(lower) {
 		var added object.Object
 		added, conflicts = withAdditions(rendered.current.Object, lower)
-		proposed.current = j.newVersion(added)
+		proposed = rendered.with(added)
 	}
-	j.platformFindings = j.evaluateLayer(j.platform, proposed, everyRule)
+	j.platformFindings = j.evaluateOwnLayer(j.platform, proposed)
 	return proposed, conflicts
 }
 
@@ -141,7 +147,7 @@ func (j *judgement) denyWeakeningIgnores(proposed subject) {
 	for _, ignore := range ignores {
 		enforced.Content = ignore.path.Without(enforced.Content)
 	}
-	for _, f := range j.evaluateLayer(j.platform, subject{j.newVersion(enforced), proposed.previous}, everyRule) {
+	for _, f := range j.evaluateOwnLayer(j.platform, proposed.with(enforced)) {
 		for _, problem := range f.denials {
 			v := denial(f.rule.At(problem.Position), problem.Message)
 			if !slices.Contains(j.violations, v) {

@@ -124,6 +124,11 @@ func hasConflict(value cue.Value) bool {
 
 func (r *reader) readRules(value cue.Value) (rules []*rule) {
 	r.requireStruct("rules", value)
+	for selector := range children(value) {
+		if selector.IsString() && !isOptional(selector) {
+			r.ruleNames = append(r.ruleNames, selector.Unquoted())
+		}
+	}
 	for selector, source := range children(value) {
 		if !selector.IsString() || isOptional(selector) || hasConflict(source) {
 			continue
@@ -147,5 +152,5 @@ func (r *reader) readUnwaivable(value cue.Value) []string {
 	if withDefault(value).Kind() == cue.StringKind {
 		return slices.Clone(r.builtInNames)
 	}
-	return r.readBuiltInNames("forbidWaive", value)
+	return r.readRuleNames("forbidWaive", value, nil)
 }

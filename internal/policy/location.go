@@ -66,6 +66,15 @@ func (l location) set(container, value any) {
 	}
 }
 
+// path returns a path that names the location, and the same place in every other item of a list on the way.
+func (l location) path() object.Path {
+	path := make(object.Path, len(l))
+	for i, s := range l {
+		path[i] = object.Segment{Key: s.key, Items: s.isItem}
+	}
+	return path
+}
+
 func (l location) keys() []string {
 	keys := make([]string, len(l))
 	for i, s := range l {

@@ -38,8 +38,8 @@ func (p *Policy) Loosens(earlier *Policy, objects []object.Object) (found []poli
 		oldRule := findCounterpart(newRule, oldRules)
 		for _, name := range newRule.waivers() {
 			isNewWaiver := oldRule == nil || !slices.Contains(oldRule.waivers(), name)
-			if isNewWaiver || firstMatchedOnlyBy(newRule, oldRule, objects) != nil {
-				add(newRule.Rule, fmt.Sprintf("it waives the built-in rule %q", name))
+			if isNewWaiver || firstMatchedOnlyBy(newRule, oldRule, objects) != nil || oldRule.endsBefore(newRule) {
+				add(newRule.Rule, newRule.describeWaiver(name))
 			}
 		}
 	}
@@ -49,6 +49,21 @@ func (p *Policy) Loosens(earlier *Policy, objects []object.Object) (found []poli
 		}
 	}
 	return found
+}
+
+func (r *rule) describeWaiver(name string) string {
+	text := fmt.Sprintf("it waives the rule %q", name)
+	if slices.Contains(r.context.builtInNames, name) {
+		text = fmt.Sprintf("it waives the built-in rule %q", name)
+	}
+	if !r.until.IsZero() {
+		text += " until " + policydata.FormatTime(r.until)
+	}
+	return text
+}
+
+func (r *rule) endsBefore(other *rule) bool {
+	return !r.until.IsZero() && (other.until.IsZero() || r.until.Before(other.until))
 }
 
 // findCounterpart finds r among the rules of another version of the policy, even if it was renamed, or returns nil.
@@ -76,12 +91,27 @@ func (r *rule) describeLoosening(old *rule, objects []object.Object) (messages [
 	} else if !r.match.Equal(old.match) && firstMatchedOnlyBy(r, old, objects) == nil {
 		messages = append(messages, "its match changes, and may pass over objects that it covered")
 	}
-	if r.narrowsOnChange(old) {
+	if isNarrower(r.onlyWith, old.onlyWith) {
+		messages = append(messages, "its onlyWith covers fewer objects")
+	}
+	if isNarrower(r.onChange, old.onChange) {
 		messages = append(messages, "its onChange covers fewer changes")
 	}
-	constraintsChanged := old.hasConstraints() && textOfValue(old.constraints()) != textOfValue(r.constraints())
-	if constraintsChanged && !isAsStrict(r.constraints(), old.constraints(), maxConstraintDepth) {
-		messages = append(messages, "its constraints on the object may allow what they refused")
+	if r.endsBefore(old) {
+		messages = append(messages, "it now ends on "+policydata.FormatTime(r.until))
+	}
+	if r.takesPod && !old.takesPod {
+		messages = append(messages, "it now applies only to objects with a pod template")
+	}
+	if len(old.relations) > 0 && !sameRelations(old.relations, r.relations) {
+		messages = append(messages, "its related objects change")
+	}
+	for _, field := range constrainedFields {
+		now, before := r.constraints(field), old.constraints(field)
+		changed := isConstraint(before) && textOfValue(before) != textOfValue(now)
+		if changed && !isAsStrict(now, before, maxConstraintDepth) {
+			messages = append(messages, fmt.Sprintf("its constraints on the %s may allow what they refused", field))
+		}
 	}
 	clauses := r.clauses()
 	isLostDenial := func(clause string) bool { return isDenyingClause(clause) && !slices.Contains(clauses, clause) }
@@ -91,16 +121,12 @@ func (r *rule) describeLoosening(old *rule, objects []object.Object) (messages [
 	return messages
 }
 
-// narrowsOnChange reports whether the rule's onChange leaves out a change that its old version applied to.
-func (r *rule) narrowsOnChange(old *rule) bool {
-	if r.onChange == nil {
+// isNarrower reports whether a rule's onChange or onlyWith leaves out what its old version applied to. Nil covers all.
+func isNarrower(now, old []object.Path) bool {
+	if now == nil {
 		return false
 	}
-	if old.onChange == nil {
-		return true
-	}
-	union := appendNewPaths(slices.Clone(r.onChange), old.onChange)
-	return len(union) > len(r.onChange)
+	return old == nil || len(appendNewPaths(slices.Clone(now), old)) > len(now)
 }
 
 // maxConstraintDepth ends the comparison of constraints that refer to themselves.
@@ -138,10 +164,18 @@ func firstMatchedOnlyBy(a, b *rule, objects []object.Object) *object.Object {
 	return nil
 }
 
-func (r *rule) constraints() cue.Value { return r.source.LookupPath(cue.MakePath(objectField)) }
+var constrainedFields = []cue.Selector{objectField, podField}
+
+func (r *rule) constraints(field cue.Selector) cue.Value {
+	return r.source.LookupPath(cue.MakePath(field))
+}
+
+func isConstraint(value cue.Value) bool {
+	return value.Exists() && value.IncompleteKind() != cue.TopKind
+}
 
 func (r *rule) hasConstraints() bool {
-	return r.constraints().Exists() && r.constraints().IncompleteKind() != cue.TopKind
+	return slices.ContainsFunc(constrainedFields, func(field cue.Selector) bool { return isConstraint(r.constraints(field)) })
 }
 
 // canDeny reports whether the rule can deny any object.
@@ -154,7 +188,7 @@ func isDenyingClause(clause string) bool {
 		return true
 	}
 	isConditional := strings.HasPrefix(clause, "if") || strings.HasPrefix(clause, "for")
-	return isConditional && strings.Contains(clause, "object:")
+	return isConditional && (strings.Contains(clause, "object:") || strings.Contains(clause, "pod:"))
 }
 
 func (r *rule) waivers() (names []string) {

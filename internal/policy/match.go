@@ -1,9 +1,12 @@
 package policy
 
 import (
+	"slices"
+
 	"cuelang.org/go/cue"
 
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -106,4 +109,25 @@ func (t target) literal(field string) (string, bool) {
 func (t target) hasField(field string) bool {
 	_, named := t.fields[field]
 	return named
+}
+
+func (r *reader) readOnlyWith(source cue.Value) []object.Path {
+	value := source.LookupPath(cue.MakePath(onlyWithField))
+	if !value.Exists() || !r.checkShape("onlyWith", value, r.schema.rule.fields["onlyWith"]) {
+		return nil
+	}
+	paths := r.readPaths("onlyWith", value, "")
+	if len(paths) == 0 && len(r.problems) == 0 {
+		r.errorf(value.Pos(), "onlyWith needs at least one field")
+	}
+	return paths
+}
+
+// appliesTo reports whether the rule's match fits, and the object has the fields that the rule asks for.
+func (rule *rule) appliesTo(o object.Object) bool {
+	if !rule.match.Matches(o.Content) || (rule.takesPod && len(kinds.PodTemplates(o)) == 0) {
+		return false
+	}
+	has := func(path object.Path) bool { return len(kinds.ValuesAt(o, path)) > 0 }
+	return rule.onlyWith == nil || slices.ContainsFunc(rule.onlyWith, has)
 }

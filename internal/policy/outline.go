@@ -122,7 +122,7 @@ func (o *outliner) rejectAccessThroughRules(node ast.Node) {
 		return
 	}
 	name, _, _ := ast.LabelName(selector.Sel)
-	if (name == "object" || name == "previous") && o.isRule(selector.X) {
+	if slices.Contains([]string{"object", "previous", "pod", "related"}, name) && o.isRule(selector.X) {
 		o.problems = append(o.problems, problemAt(selector.Sel.Pos(),
 			"%s cannot be reached through the rule's name; declare it in the rule, and write plain %[1]s", name))
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"cuelang.org/go/cue"
 	"cuelang.org/go/cue/cuecontext"
@@ -37,6 +38,7 @@ type Policy struct {
 	builtIn, platform, repository *layer
 	settings                      policydata.Settings
 	digest                        string
+	allRelations                  []policydata.Relation
 	// dir is the synced folder.
 	dir string
 
@@ -112,9 +114,11 @@ func (lib library) load(sources Sources) (*Policy, error) {
 		PlatformData:  p.platformDataMatches(),
 		HaltOnError:   p.builtIn.haltOnError || p.platform.haltOnError || p.repository.haltOnError,
 		PlatformHalts: p.platform.haltOnError,
-		OutsideHealth: p.outsideHealth(),
+		OutsideHealth: p.outsideHealth(time.Time{}),
+		Endings:       p.endings(),
 		Windows:       p.Windows(),
 	}
+	p.allRelations = p.numberRelations()
 	sum := sha256.Sum256(fmt.Appendf(nil, "%x %x %x %x %x %q %q",
 		l.schema.digest, lib.digest, libraryFiles.digest(), platformFiles.digest(), repositoryFiles.digest(),
 		p.platform.paths, p.repository.paths))

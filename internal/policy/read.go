@@ -2,6 +2,7 @@ package policy
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -64,7 +65,7 @@ func (r *reader) readOutcome(source cue.Value) *outcome {
 		case "storesData":
 			result.storesData = r.readOptionalBool(name, value)
 		case "waive":
-			result.waive = r.readBuiltInNames(name, value)
+			result.waive = r.readRuleNames(name, value, r.ruleNames)
 		default:
 			r.readChanges(name, value, &result.changes)
 		}
@@ -152,15 +153,21 @@ func isServerMetadata(path object.Path) bool {
 	return len(path) > 1 && path[0].Key == "metadata" && slices.Contains(object.ServerMetadata, path[1].Key)
 }
 
-func (r *reader) readBuiltInNames(field string, value cue.Value) (names []string) {
+// readRuleNames reads a list of names, each of a built-in rule or of one of own.
+func (r *reader) readRuleNames(field string, value cue.Value, own []string) (names []string) {
 	for _, item := range r.readItems(field, value) {
 		name, known := r.readString("an item of "+field, item)
 		if !known {
 			continue
 		}
-		if !slices.Contains(r.builtInNames, name) {
-			r.errorf(item.Pos(), "%s names %q, which is not a built-in rule; those are %s",
+		if !slices.Contains(r.builtInNames, name) && !slices.Contains(own, name) {
+			others := slices.DeleteFunc(slices.Clone(own), func(each string) bool { return each == r.rule.Name })
+			message := fmt.Sprintf("%s names %q, which is not a built-in rule; those are %s",
 				field, r.redactor.redactWord(name), strings.Join(r.builtInNames, ", "))
+			if len(others) > 0 {
+				message += fmt.Sprintf("; nor is it one of the %s's own: %s", r.layer, strings.Join(others, ", "))
+			}
+			r.errorf(item.Pos(), "%s", message)
 			continue
 		}
 		names = append(names, name)

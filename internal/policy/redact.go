@@ -21,12 +21,12 @@ type secretFilter struct {
 	secrets object.Redactor
 }
 
-func newMessageRedactor(s subject, text *policyText) messageRedactor {
-	if !s.holdsSecrets() {
+func newMessageRedactor(in ruleInput, text *policyText) messageRedactor {
+	if !in.holdsSecrets() {
 		return messageRedactor{}
 	}
-	filter := &secretFilter{text: text, public: map[string]bool{}, secrets: object.NewRedactor(s.objects()...)}
-	for _, o := range s.objects() {
+	filter := &secretFilter{text: text, public: map[string]bool{}, secrets: object.NewRedactor(in.objects()...)}
+	for _, o := range in.objects() {
 		for name, field := range o.ReplaceSecretFields(func(any) any { return nil }) {
 			filter.public[name] = true
 			isDataField := name == "data" || name == "stringData"

@@ -3,6 +3,7 @@ package policy
 import (
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -16,7 +17,10 @@ type ResultCache struct {
 	entries  map[object.ID]*cacheEntry
 	departed []object.Object
 	// ordered holds the entries in the order of the last input's objects.
-	ordered []*cacheEntry
+	ordered   []*cacheEntry
+	relations []policydata.Relation
+	// The entries hold from the time of their evaluation until the next end of a rule, which is zero if there is none.
+	since, until time.Time
 }
 
 // cacheEntry is the result for one object, and the inputs that it was computed from.
@@ -27,6 +31,8 @@ type cacheEntry struct {
 	decision           policydata.Decision
 	violations         []policydata.Violation
 	additions          []policydata.Addition
+	// related holds the objects of each of the Relations.
+	related [][]object.Object
 	policydata.Dependencies
 }
 
@@ -35,7 +41,8 @@ type cacheEntry struct {
 func (c *ResultCache) Evaluate(
 	digest string, input policydata.Input, evaluate func(policydata.Input) (policydata.Result, error),
 ) (policydata.Result, error) {
-	if digest != c.digest {
+	isOutdated := input.Now.Before(c.since) || (!c.until.IsZero() && !input.Now.Before(c.until))
+	if digest != c.digest || isOutdated {
 		*c = ResultCache{digest: digest}
 	}
 	ids := object.IDs(input.Objects)
@@ -44,15 +51,29 @@ func (c *ResultCache) Evaluate(
 	if slices.ContainsFunc(c.ordered, func(entry *cacheEntry) bool { return entry.Directory }) {
 		context.Directory = directoryOf(input.Objects)
 	}
+	// A changed object mostly has the relations that it had.
+	dependencies := make([]policydata.Dependencies, len(ids))
+	for i, id := range ids {
+		if entry := c.entries[id]; entry != nil {
+			dependencies[i] = entry.Dependencies
+		}
+	}
 	// Evaluate again, with more context, until the policy misses none.
 	for {
+		round := c.planRelated(ids, input, valid, dependencies)
+		context.Related = round.others
 		result, err := evaluate(narrowInput(ids, input, valid, context))
 		if err != nil {
 			return policydata.Result{}, err
 		}
+		c.relations = result.Relations
+		mayLackRelated := learnDependencies(dependencies, valid, result.Dependencies)
+		if mayLackRelated && !hasValidEntry(valid) {
+			round, mayLackRelated = c.planRelated(ids, input, valid, dependencies), false
+		}
 		missing := result.MissingContext
-		if !missing.Directory && len(missing.Namespaces) == 0 {
-			return c.mergeAndStore(ids, input, valid, result), nil
+		if !missing.Directory && len(missing.Namespaces) == 0 && !mayLackRelated {
+			return c.mergeAndStore(ids, input, valid, result, round), nil
 		}
 		if missing.Directory {
 			context.Directory = directoryOf(input.Objects)
@@ -135,11 +156,15 @@ func directoryOf(objects []object.Object) []object.Object {
 	return directory
 }
 
+func hasValidEntry(valid []*cacheEntry) bool {
+	return slices.ContainsFunc(valid, func(entry *cacheEntry) bool { return entry != nil })
+}
+
 // narrowInput returns the input without the objects that have a valid cache entry.
 func narrowInput(
 	ids []object.ID, whole policydata.Input, valid []*cacheEntry, context *policydata.Context,
 ) policydata.Input {
-	if !slices.ContainsFunc(valid, func(entry *cacheEntry) bool { return entry != nil }) {
+	if !hasValidEntry(valid) {
 		return whole
 	}
 	input := whole
@@ -167,7 +192,7 @@ func narrowInput(
 
 // mergeAndStore merges the valid entries with the fresh result of the other objects, and caches them all.
 func (c *ResultCache) mergeAndStore(
-	ids []object.ID, input policydata.Input, valid []*cacheEntry, fresh policydata.Result,
+	ids []object.ID, input policydata.Input, valid []*cacheEntry, fresh policydata.Result, round relatedRound,
 ) policydata.Result {
 	result := fresh
 	result.Decisions = make([]policydata.Decision, len(ids))
@@ -176,6 +201,9 @@ func (c *ResultCache) mergeAndStore(
 	c.entries = make(map[object.ID]*cacheEntry, len(ids))
 	c.ordered = valid
 	c.departed = input.Departed
+	if len(fresh.Settings.Endings) > 0 {
+		c.since, c.until = input.Now, fresh.Settings.Endings.NextEnd(input.Now)
+	}
 	for i, id := range ids {
 		o := input.Objects[i]
 		entry := valid[i]
@@ -186,6 +214,7 @@ func (c *ResultCache) mergeAndStore(
 			entry.decision.Object.Content = o.Content // so that only one copy is kept
 		}
 		entry.rendered = o.Content
+		entry.related = round.found[i]
 		entry.secretFields = o.SecretFields
 		entry.decision.Object.Position = o.Position
 		c.entries[id] = entry

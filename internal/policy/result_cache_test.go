@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -24,7 +25,20 @@ var dependentRules = []string{
 	`rules: again: {match: {kind: "Deployment", name: "b"}, recreate: true}`,
 	`groups: g: members: [{match: {kind: "Deployment", labels: tier: "0"}}]`,
 	oneDomain(""),
+	`rules: peers: {match: kind: "Deployment", related: p: {match: kind: "Deployment", same: ["metadata.labels.tier"], objects: [...]},
+		for o in related.p.objects {warn: "\(o.metadata.name) has \(o.spec.replicas)": true}, prune: len(related.p.objects) == 0}`,
+	`rules: selected: {match: kind: "Service", related: p: {selectedBy: "spec.selector", limit: 1, objects: [...]},
+		for o in related.p.objects {object: metadata: labels: owner: o.metadata.name}}`,
+	`rules: owned: {match: {kind: "ConfigMap", labels: tier: "1"}, object: metadata: labels: owner: "a"}`,
+	`rules: excused: {match: name: "a", waive: ["deny-b"], until: "2027-01-10"}, rules: "deny-b": {match: labels: tier: "2", deny: b: true}`,
 }
+
+// dependentPlatform relates objects by a label that only the repository's rules add.
+const dependentPlatform = `rules: owners: {
+	match: labels: owner: string
+	related: p: {same: ["metadata.labels.owner"], objects: [...]}
+	for o in related.p.objects {warn: "\(o.kind) \(o.metadata.name)": true}
+}`
 
 func TestTheResultCacheChangesNoResult(t *testing.T) {
 	roots := []*testpki.Issued{testpki.Root("one", testpki.Options{}), testpki.Root("two", testpki.Options{})}
@@ -32,7 +46,7 @@ func TestTheResultCacheChangesNoResult(t *testing.T) {
 	for seed := range uint64(40) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		rules := slices.DeleteFunc(slices.Clone(dependentRules), func(string) bool { return random.IntN(2) == 0 })
-		p := mustLoad(t, sources(strings.Join(rules, "\n"), ""))
+		p := mustLoad(t, sources(strings.Join(rules, "\n"), []string{"", dependentPlatform}[seed%2]))
 		var cache ResultCache
 		written, applied := map[string]string{}, map[object.ID]object.Object{}
 		for step := range 25 {
@@ -45,10 +59,13 @@ func TestTheResultCacheChangesNoResult(t *testing.T) {
 				text.WriteString(written[place])
 			}
 			input := inputAfter(manifests(t, text.String()), applied, random)
+			input.Now = time.Date(2027, 1, step, 0, 0, 0, 0, time.UTC)
+			spared := 0
 			got, _ := cache.Evaluate(p.Digest(), input, func(narrow policydata.Input) (policydata.Result, error) {
-				skipped += len(input.Objects) - len(narrow.Objects)
+				spared = len(input.Objects) - len(narrow.Objects)
 				return p.Evaluate(narrow), nil
 			})
+			skipped += spared
 			want := p.Evaluate(input)
 			got.Dependencies, want.Dependencies = nil, nil
 			if asJSON(t, got) != asJSON(t, want) {
@@ -61,7 +78,7 @@ func TestTheResultCacheChangesNoResult(t *testing.T) {
 			}
 		}
 	}
-	if skipped < 5000 {
+	if skipped < 3000 {
 		t.Errorf("only %d judgements were spared, so this proves little", skipped)
 	}
 }

@@ -2,6 +2,7 @@ package policy
 
 import (
 	"reflect"
+	"time"
 
 	"cuelang.org/go/cue"
 
@@ -15,6 +16,10 @@ var (
 	previousField = cue.Str("previous")
 	matchField    = cue.Str("match")
 	onChangeField = cue.Str("onChange")
+	podField      = cue.Str("pod")
+	relatedField  = cue.Str("related")
+	onlyWithField = cue.Str("onlyWith")
+	untilField    = cue.Str("until")
 )
 
 // ruleContext is what the rules of one layer share.
@@ -22,9 +27,11 @@ type ruleContext struct {
 	layer        policydata.Layer
 	schema       schema
 	builtInNames []string
-	outline      outline
-	views        map[string]*view
-	text         *policyText
+	// ruleNames are the layer's own rules.
+	ruleNames []string
+	outline   outline
+	views     map[string]*view
+	text      *policyText
 }
 
 // rule is a loaded rule.
@@ -34,14 +41,21 @@ type rule struct {
 	match   object.Pattern
 	// onChange is nil unless the rule applies only when one of these fields changes.
 	onChange []object.Path
+	// onlyWith is nil unless the rule applies only to an object that has one of these fields.
+	onlyWith []object.Path
+	// until is when the rule ends, or zero.
+	until     time.Time
+	relations []relation
+	// firstRelation is the index of the rule's first relation among those of the whole policy.
+	firstRelation int
 	// fixed is the outcome of a rule that reads no object.
 	fixed  *outcome
 	source cue.Value
 	// view is nil for a rule that may see all of an object.
 	view *view
 
-	takesObject, takesPrevious    bool
-	maySetPrune, maySetStoresData bool
+	takesObject, takesPrevious, takesPod    bool
+	maySetPrune, maySetStoresData, mayWaive bool
 }
 
 // outcome is what one rule says about one object. It is shared, and never changed.
@@ -77,7 +91,12 @@ func (c *ruleContext) loadRule(name string, source cue.Value) (*rule, object.Pro
 	r := &reader{ruleContext: c, rule: loaded.Rule}
 	loaded.match = r.readMatch(source)
 	loaded.onChange = r.readOnChange(source)
-	if !declared["object"] && !declared["previous"] {
+	loaded.onlyWith = r.readOnlyWith(source)
+	loaded.until = r.readUntil(source)
+	loaded.relations = r.readRelations(source)
+	loaded.takesPod = declared["pod"]
+	loaded.mayWaive = declared["waive"]
+	if !declared["object"] && !declared["previous"] && !declared["pod"] && !declared["related"] {
 		if r.requireStruct("a rule", source) {
 			r.reportRuleErrors(source, nil)
 			loaded.fixed = r.readOutcome(source)
@@ -97,6 +116,7 @@ func (c *ruleContext) loadRule(name string, source cue.Value) (*rule, object.Pro
 	loaded.takesPrevious = mayDeclare(previousField)
 	loaded.maySetPrune = mayDeclare(cue.Str("prune"))
 	loaded.maySetStoresData = mayDeclare(storesDataField)
+	loaded.mayWaive = mayDeclare(cue.Str("waive"))
 	if !loaded.takesPrevious {
 		loaded.view = c.views[name]
 	}
@@ -105,32 +125,42 @@ func (c *ruleContext) loadRule(name string, source cue.Value) (*rule, object.Pro
 	return loaded, r.problems
 }
 
-// evaluate fills the object into the rule, and reads the outcome. The object has no additions from other rules of the
+// evaluate fills the data into the rule, and reads the outcome. The object has no additions from other rules of the
 // same layer.
-func (rule *rule) evaluate(s subject) *outcome {
-	filled := rule.source
-	if rule.takesObject {
-		filled = filled.FillPath(cue.MakePath(objectField), s.current.encoded())
-	}
-	if rule.takesPrevious && s.previous != nil {
-		filled = filled.FillPath(cue.MakePath(previousField), s.previous.encoded())
-	}
-	r := &reader{ruleContext: rule.context, rule: rule.Rule, redactor: newMessageRedactor(s, rule.context.text)}
-	r.reportRuleErrors(filled, &s)
-	if !r.readMatch(filled).Equal(rule.match) && len(r.problems) == 0 {
-		r.errorf(filled.LookupPath(cue.MakePath(matchField)).Pos(),
-			"match may not depend on the object; move the condition to the fields that it governs")
-	}
-	if !reflect.DeepEqual(r.readOnChange(filled), rule.onChange) && len(r.problems) == 0 {
-		r.errorf(filled.LookupPath(cue.MakePath(onChangeField)).Pos(), "onChange may not depend on the object")
-	}
+func (rule *rule) evaluate(context *cue.Context, in ruleInput, data map[string]any) *outcome {
+	filled := rule.source.FillPath(cue.Path{}, context.BuildExpr(asCUE(data)))
+	r := &reader{ruleContext: rule.context, rule: rule.Rule, redactor: newMessageRedactor(in, rule.context.text)}
+	r.reportRuleErrors(filled, &filledData{fields: data, podAt: in.pod.at})
+	r.reportChangedScope(rule, filled)
 	result := r.readOutcome(filled)
 	if len(r.problems) == 0 && rule.takesObject {
-		result.additions = r.readAdditions(filled.LookupPath(cue.MakePath(objectField)), s.current.Content)
+		result.additions = r.appendAdditions(nil, nil, filled.LookupPath(cue.MakePath(objectField)), data["object"])
+	}
+	if len(r.problems) == 0 && rule.takesPod {
+		pod := filled.LookupPath(cue.MakePath(podField))
+		result.additions = r.appendAdditions(result.additions, in.pod.at, pod, data["pod"])
+	}
+	if in.relatedHoldSecrets() {
+		r.markSecretAdditions(result.additions)
 	}
 	if len(r.problems) > 0 {
 		// Keep only the messages. A rule that failed may have lost a part that restricts what the rest of it allows.
 		return &outcome{failed: true, denials: append(r.problems, result.denials...), warnings: result.warnings}
 	}
 	return result
+}
+
+// reportChangedScope reports the fields that decide what a rule is given, if the data has changed them.
+func (r *reader) reportChangedScope(loaded *rule, filled cue.Value) {
+	report := func(field cue.Selector, isSame bool, advice string) {
+		if !isSame && len(r.problems) == 0 {
+			r.errorf(filled.LookupPath(cue.MakePath(field)).Pos(), "%s may not depend on the object%s", field, advice)
+		}
+	}
+	report(matchField, r.readMatch(filled).Equal(loaded.match), "; move the condition to the fields that it governs")
+	report(onChangeField, reflect.DeepEqual(r.readOnChange(filled), loaded.onChange), "")
+	report(onlyWithField, reflect.DeepEqual(r.readOnlyWith(filled), loaded.onlyWith), "")
+	report(untilField, r.readUntil(filled).Equal(loaded.until), "")
+	report(relatedField, sameRelations(r.readRelations(filled), loaded.relations),
+		"; narrow it with same, namedBy, selecting or selectedBy")
 }

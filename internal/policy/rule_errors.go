@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,9 +15,16 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
+// filledData is what has been filled into a rule.
+type filledData struct {
+	fields map[string]any
+	// podAt is where the object keeps the pod template.
+	podAt location
+}
+
 // reportRuleErrors reports why a rule fails as a whole: an undecided `if`, a broken constraint, or a helper that
-// cannot be evaluated. Fields such as `deny` are checked later, as they are read. The subject is nil at load time.
-func (r *reader) reportRuleErrors(source cue.Value, s *subject) {
+// cannot be evaluated. Fields such as `deny` are checked later, as they are read. The data is nil at load time.
+func (r *reader) reportRuleErrors(source cue.Value, data *filledData) {
 	for selector, value := range children(source) {
 		if selector.IsDefinition() || isOptional(selector) {
 			continue
@@ -24,10 +32,13 @@ func (r *reader) reportRuleErrors(source cue.Value, s *subject) {
 		switch {
 		case !selector.IsString():
 			r.reportHelperErrors(value)
-		case selector.Unquoted() == "object" && s != nil:
-			r.reportDataErrors(nil, value, value.Pos(), s.current.Content)
-		case selector.Unquoted() == "previous" && s != nil && s.previous != nil:
-			r.reportDataErrors(location{{key: "previous"}}, value, value.Pos(), s.previous.Content)
+		case selector.Unquoted() == "related" && data != nil:
+			r.reportRelatedErrors(value, data.fields["related"])
+		case data != nil && data.fields[selector.Unquoted()] != nil:
+			name := selector.Unquoted()
+			r.reportDataErrors(data.locationOf(name), value, value.Pos(), data.fields[name])
+		case selector.Unquoted() == "pod":
+			r.errorf(value.Pos(), "pod is declared only under a condition; also write pod: _ outside it")
 		case selector.Unquoted() == "previous":
 			r.errorf(value.Pos(), "previous is missing, since the object is new; declare it as previous?: _")
 		case isRequired(selector):
@@ -48,9 +59,30 @@ func (r *reader) reportRuleErrors(source cue.Value, s *subject) {
 	}
 }
 
-// isAboutData reports whether err is also an error of the rule's `object` or `previous`.
+// reportRelatedErrors reports the related objects that break a constraint of the rule.
+func (r *reader) reportRelatedErrors(value cue.Value, written any) {
+	r.reportHelperErrors(value)
+	for _, name := range slices.Sorted(maps.Keys(object.Map(written))) {
+		objects := value.LookupPath(cue.MakePath(cue.Str(name), cue.Str("objects")))
+		at := location{{key: "related"}, {key: name}, {key: "objects"}}
+		r.reportDataErrors(at, objects, value.Pos(), object.Field(written, name, "objects"))
+	}
+}
+
+// locationOf returns how messages name a filled field.
+func (d *filledData) locationOf(field string) location {
+	switch field {
+	case "object":
+		return nil
+	case "pod":
+		return d.podAt
+	}
+	return location{{key: field}}
+}
+
+// isAboutData reports whether err is also an error of a field that is filled with data.
 func isAboutData(source cue.Value, err cueerrors.Error) bool {
-	for _, field := range []cue.Selector{objectField, previousField} {
+	for _, field := range []cue.Selector{objectField, previousField, podField, relatedField} {
 		fieldErr := errorOf(source.LookupPath(cue.MakePath(field)))
 		for _, each := range cueerrors.Errors(fieldErr) {
 			if messageOf(each) == messageOf(err) {
@@ -133,7 +165,7 @@ func (r *reader) reportMissing(at location, constraint cue.Value) {
 
 func (r *reader) reportUnsatisfied(at location, pos token.Pos, err error) {
 	if r.redactor.hasSecrets() {
-		r.errorf(pos, "%s does not satisfy the rule", r.redactor.redactPath(at))
+		r.errorf(pos, "%s does not satisfy the rule%s", r.redactor.redactPath(at), adviceOn(err))
 		return
 	}
 	var reasons []string
@@ -142,7 +174,20 @@ func (r *reader) reportUnsatisfied(at location, pos token.Pos, err error) {
 			reasons = append(reasons, reason)
 		}
 	}
-	r.errorf(pos, "%s: %s", r.redactor.redactPath(at), strings.Join(reasons, "; "))
+	r.errorf(pos, "%s: %s%s", r.redactor.redactPath(at), strings.Join(reasons, "; "), adviceOn(err))
+}
+
+const closednessAdvice = "; a #Definition or close() is closed, so it refuses every field that it does not list: " +
+	"make the helper a hidden field (_name), or write ... in each of its structs"
+
+func isClosedness(err cueerrors.Error) bool { return messageOf(err) == "field not allowed" }
+
+// adviceOn returns what to append to CUE's message, if that alone would mislead.
+func adviceOn(err error) string {
+	if slices.ContainsFunc(cueerrors.Errors(err), isClosedness) {
+		return closednessAdvice
+	}
+	return ""
 }
 
 // isDisjunctionHeading reports whether err is the line that CUE puts before the errors of each alternative.
@@ -189,7 +234,7 @@ func (r *reader) reportEvalError(value cue.Value, err error) {
 		if r.redactor.hasSecrets() {
 			r.errorf(pos, "%s; the reason is %s, since it may quote the Secret", preamble, object.Redacted)
 		} else {
-			r.errorf(pos, "%s: %s", preamble, messageOf(each))
+			r.errorf(pos, "%s: %s%s", preamble, messageOf(each), adviceOn(each))
 		}
 	}
 }

@@ -92,7 +92,7 @@ func (r *domainResolver) findingsOnLeaf(leaf object.ID) []finding {
 		secret = r.result.Decisions[index].Object
 	}
 	judged := e.newSubject(secret)
-	return slices.Concat(e.evaluateLayer(e.platform, judged, everyRule), e.evaluateLayer(e.repository, judged, everyRule))
+	return slices.Concat(e.evaluateOwnLayer(e.platform, judged), e.evaluateOwnLayer(e.repository, judged))
 }
 
 // previousCertificate returns the certificate that a leaf replaces, or nil. The old certificate may have been in a

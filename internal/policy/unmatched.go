@@ -46,12 +46,12 @@ func (p *Policy) Unmatched(input policydata.Input, result policydata.Result) (un
 }
 
 func matchesAnyObject(r *rule, input policydata.Input, result policydata.Result) bool {
-	if slices.ContainsFunc(input.Objects, func(o object.Object) bool { return r.match.Matches(o.Content) }) {
+	if slices.ContainsFunc(input.Objects, r.appliesTo) {
 		return true
 	}
 	// Only the platform's rules see the fields that other rules add.
 	return r.Layer == policydata.Platform && slices.ContainsFunc(result.Decisions, func(d policydata.Decision) bool {
-		return r.match.Matches(d.Object.Content)
+		return r.appliesTo(d.Object)
 	})
 }
 

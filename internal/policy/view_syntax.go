@@ -8,6 +8,9 @@ import (
 	"cuelang.org/go/cue/token"
 )
 
+// viewedFields are the fields of a rule that are filled with data, and that a view can narrow.
+var viewedFields = []string{"object", "pod", "related"}
+
 // viewsOf derives each rule's view from the syntax. Only a rule that is made of plain literals and helpers has a view.
 // Any other rule sees the whole object.
 func viewsOf(root *build.Instance) map[string]*view {
@@ -28,14 +31,19 @@ func viewsOf(root *build.Instance) map[string]*view {
 	}
 	views := map[string]*view{}
 	for name, values := range written {
-		v := &viewBuilder{rule: name, helpers: helpers, structs: map[string][]*view{}, syntax: slices.Clone(values)}
+		v := &viewBuilder{rule: name, helpers: helpers, names: map[string][]*view{}, syntax: slices.Clone(values)}
+		for _, field := range viewedFields {
+			v.names[field] = []*view{v.root.child(field)}
+		}
 		for _, value := range values {
 			v.addRuleBody(value, nesting{})
 		}
 		for _, value := range v.syntax {
 			ast.Walk(value, v.visit, nil)
 		}
-		if !v.root.whole {
+		if !v.root.whole && !v.root.child("object").whole {
+			v.root.child("related").items().child("objects").items() // a rule is given each list, even one that it does not read
+			v.root.complete()
 			views[name] = &v.root
 		}
 	}
@@ -76,9 +84,9 @@ type viewBuilder struct {
 	rule    string
 	helpers *resolver
 	root    view
-	// structs holds the views of the fields in the rule's constraints, by name. A reference to such a name reads that
-	// field of the object.
-	structs map[string][]*view
+	// names holds the places in the data that a name may stand for: as a field of the rule, a field in its constraints,
+	// or the variable of a loop.
+	names map[string][]*view
 	// syntax holds the rule's own values, and those of the helpers that are a part of it.
 	syntax []ast.Expr
 }
@@ -116,14 +124,25 @@ func (v *viewBuilder) addRuleBody(value ast.Expr, within nesting) {
 	if !isPlain || len(fields["previous"]) > 0 {
 		v.root.whole = true
 	}
-	for _, constraint := range fields["object"] {
-		if top, isIdent := constraint.(*ast.Ident); !isIdent || top.Name != "_" {
-			v.addConstraint(&v.root, constraint, within)
+	for _, field := range viewedFields {
+		for _, constraint := range fields[field] {
+			if top, isIdent := constraint.(*ast.Ident); !isIdent || top.Name != "_" {
+				v.addConstraint(v.root.child(field), constraint, within)
+			}
 		}
 	}
 }
 
 func (v *viewBuilder) addConstraint(at *view, constraint ast.Expr, within nesting) {
+	if list, isList := constraint.(*ast.ListLit); isList && len(list.Elts) == 1 {
+		if every, isOpen := list.Elts[0].(*ast.Ellipsis); isOpen {
+			items := at.items()
+			if every.Type != nil {
+				v.addConstraint(items, every.Type, within)
+			}
+			return
+		}
+	}
 	fields, isPlain := plainStruct(constraint)
 	if !isPlain || within.inDefinition {
 		addPart := func(part ast.Expr, within nesting) { v.addConstraint(at, part, within) }
@@ -132,7 +151,7 @@ func (v *viewBuilder) addConstraint(at *view, constraint ast.Expr, within nestin
 		}
 	}
 	for name, values := range fields {
-		v.structs[name] = append(v.structs[name], at.child(name))
+		v.names[name] = append(v.names[name], at.child(name))
 		for _, value := range values {
 			v.addConstraint(at.child(name), value, within)
 		}
@@ -162,49 +181,4 @@ func (v *viewBuilder) addParts(value ast.Expr, within nesting, add func(ast.Expr
 		add(part, nesting{depth: within.depth + 1, inDefinition: within.inDefinition || helper.inDefinition})
 	}
 	return true
-}
-
-// visit adds each reference under node to the view. It goes by names alone, which is safe: a name that means something
-// else only widens the view.
-func (v *viewBuilder) visit(node ast.Node) bool {
-	switch node := node.(type) {
-	case *ast.Field:
-		if _, isName := node.Label.(*ast.Ident); !isName {
-			ast.Walk(node.Label, v.visit, nil)
-		}
-		ast.Walk(node.Value, v.visit, nil)
-		return false
-	case *ast.Ident, *ast.SelectorExpr:
-		v.addReference(node.(ast.Expr), nil)
-		return false
-	}
-	return true
-}
-
-// addReference adds the field that is reached by selecting keys from the reference.
-func (v *viewBuilder) addReference(reference ast.Expr, keys []string) {
-	switch reference := reference.(type) {
-	case *ast.SelectorExpr:
-		key, _, err := ast.LabelName(reference.Sel)
-		if err != nil {
-			v.root.whole = true
-		}
-		v.addReference(reference.X, append([]string{key}, keys...))
-	case *ast.Ident:
-		starts := v.structs[reference.Name]
-		if reference.Name == "object" {
-			starts = append(slices.Clip(starts), &v.root)
-		}
-		for _, at := range starts {
-			for _, key := range keys {
-				at = at.child(key)
-			}
-			at.whole = true
-		}
-		if slices.Contains([]string{"self", "rules", v.rule}, reference.Name) {
-			v.root.whole = true
-		}
-	default:
-		ast.Walk(reference, v.visit, nil)
-	}
 }

@@ -90,9 +90,14 @@ func (l *loop) judgeAndEnforce(
 	l.secrets.add(l.state.Key, judgement.Result.Decisions)
 	defer func() { l.secrets.trim(l.state.Record) }()
 	warnings, denied := l.applyApprovals(judgement)
+	endings := judgement.Result.Settings.Endings
 	if len(denied) > 0 {
+		l.intake.rejudgeAt = endings.NextEnd(judgement.Input.Now)
 		return denied
 	}
+	// These change with the time, so the status gets them anew at each pass.
+	ofEndings := endings.Warnings(judgement.Input.Now)
+	warnings = slices.DeleteFunc(slices.Clone(warnings), func(w string) bool { return slices.Contains(ofEndings, w) })
 
 	if err := l.takeOver(ctx, resolved, &judgement); err != nil {
 		return err
@@ -168,6 +173,7 @@ func (l *loop) judge(ctx context.Context, resolved revision.Resolved) (revision.
 	return revision.Judge(ctx, resolved, revision.History{
 		Past:      new(l.chartHistory(live)),
 		UsedFiles: l.state.LastSetup().Files,
+		Now:       l.Clock.Now(),
 		Cache:     &l.intake.judgeCache,
 		Input: func(objects []object.Object) policydata.Input {
 			input := l.state.Record.PolicyInput(objects, l.state.Key, live)

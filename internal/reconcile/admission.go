@@ -16,6 +16,11 @@ import (
 // admitPending judges the pending revision if admit.Next allows that now. An error from it ends the loop.
 func (l *loop) admitPending(ctx context.Context, now time.Time) (judged bool, err error) {
 	in := &l.intake
+	if !in.rejudgeAt.IsZero() && !now.Before(in.rejudgeAt) {
+		in.rejudgeAt = time.Time{}
+		in.resubmit(now)
+	}
+	defer func() { l.wakeAt(in.rejudgeAt) }()
 	if in.pending == nil && slices.ContainsFunc(in.assumedKinds, l.isClusterScoped) {
 		in.submit(now) // some objects of the newest revision were given a namespace that they cannot have
 	}

@@ -28,6 +28,8 @@ type intake struct {
 	sourceErr error
 	// rejection is why newest was rejected: a revision.Denied or an object.Problems.
 	rejection error
+	// rejudgeAt is when a rule ends that may be the cause of the rejection, or zero.
+	rejudgeAt time.Time
 	// assumedKinds are the kinds whose scope was not known when newest was judged.
 	assumedKinds []schema.GroupKind
 	// noOpRevision names a newer revision that differs from the accepted one in nothing that the sync reads.

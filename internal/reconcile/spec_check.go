@@ -147,7 +147,7 @@ func (r *runner) renderSpec(
 	if err != nil {
 		return nil, err
 	}
-	judgement, err := revision.Judge(ctx, resolved, revision.History{})
+	judgement, err := revision.Judge(ctx, resolved, revision.History{Now: r.Clock.Now()})
 	if err != nil {
 		return nil, err
 	}

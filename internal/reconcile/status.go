@@ -115,7 +115,10 @@ func (l *loop) updateStatus(now time.Time) {
 	current.Healthy = l.nextActions.Healthy
 	current.Trust = l.nextActions.Trust
 	current.Groups = l.nextActions.Groups
-	current.Warnings = truncateWarnings(slices.Concat(l.Warnings, l.lockWarnings(), l.state.Record.Accepted.Warnings, l.nextActions.Notes))
+	accepted := l.state.Record.Accepted
+	current.Warnings = truncateWarnings(slices.Concat(
+		l.Warnings, l.lockWarnings(), accepted.Settings.Endings.Warnings(now), accepted.Warnings, l.nextActions.Notes))
+	l.wakeAt(accepted.Settings.Endings.NextWarning(now))
 	if l.intake.hasHandledFetch() {
 		current.LastHandledReconcileAt = l.fetches.handled.reconcileAt
 	}

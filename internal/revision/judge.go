@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -23,6 +24,8 @@ type History struct {
 	Input func(objects []object.Object) policydata.Input
 	// UsedFiles are the patches, values files and the like that the last revision used.
 	UsedFiles []string
+	// Now decides which rules have ended. It is zero for a revision of the past, for which none has.
+	Now time.Time
 	// Cache may be nil.
 	Cache *JudgeCache
 }
@@ -62,6 +65,7 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	if history.Input != nil {
 		j.Input = history.Input(j.Objects)
 	}
+	j.Input.Now = history.Now
 	cache := cmp.Or(history.Cache, &JudgeCache{isOff: true})
 	result, err := cache.evaluate(ctx, &cache.results, resolved.Policy, j.Input)
 	if err != nil {
@@ -76,18 +80,20 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	j.Amend(&result)
 	j.applyHandling(&result, resolved)
 	result.Violations = slices.Concat(result.Violations, denyEmptied(resolved.Emptied(history.UsedFiles)))
+	result.Settings.Endings = result.Settings.Endings.Matching(result.Decisions)
 	j.Result = result
 	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...))
+	j.Warnings = append(j.Warnings, result.Settings.Endings.Warnings(history.Now)...)
 	return j, nil
 }
 
 // JudgeOffline is Judge for a command that has neither a cluster nor a sync.
-func JudgeOffline(ctx context.Context, rendered Rendered) (Judgement, error) {
+func JudgeOffline(ctx context.Context, rendered Rendered, now time.Time) (Judgement, error) {
 	resolved, err := rendered.ResolveNamespaces(nil)
 	if err != nil {
 		return Judgement{}, err
 	}
-	return Judge(ctx, resolved, History{})
+	return Judge(ctx, resolved, History{Now: now})
 }
 
 // CheckOrder reports the cycles in the order that the decisions ask for.

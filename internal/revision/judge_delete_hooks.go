@@ -14,7 +14,7 @@ import (
 // chart is not rendered, and the deletion of a whole sync runs no policy.
 // A release that has a hook which cannot run gets none, and a warning.
 func (j *Judgement) judgeDeleteHooks(ctx context.Context, resolved Resolved, cache *JudgeCache) (object.Problems, error) {
-	var input policydata.Input
+	input := policydata.Input{Now: j.Input.Now}
 	isListed := map[object.ID]bool{}
 	names := []string{release.OwnHooks}
 	for _, each := range resolved.Releases {

@@ -1,4 +1,5 @@
-// Package presets holds groups for well-known systems. docs/presets.md describes each.
+// Package presets holds groups for well-known systems, and common rules. docs/presets.md and docs/library.md
+// describe each.
 //
 // A preset is a plain struct, since a definition would close the user's group. Its parameters begin with #.
 package presets

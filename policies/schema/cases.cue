@@ -8,6 +8,9 @@ package schema
 	objects?: [...{...}]
 	previous?: [...{...}]
 
+	// The time, as a rule's `until` is written. Without it no rule has ended.
+	now?: string
+
 	// Objects with a status.
 	live?: [...{...}]
 

@@ -51,11 +51,23 @@ package schema
 	// Paths of fields. The rule applies only to an object whose `previous` differs in one of them.
 	onChange?: [...string]
 
+	// Paths of fields. The rule applies only to an object that has one of them.
+	onlyWith?: [...string]
+
 	// Unified with the rendered object: constraints and defaults.
 	object?: _
 
 	// The object as it was last applied. A new object has none.
 	previous?: _
+
+	// Unified with each pod template of the object. The rule then applies only to objects that have one.
+	pod?: _
+
+	// Other objects of the same render, by a name of your choice.
+	related?: [string]: #Related
+
+	// When the rule ends: the start of a day in UTC, or a time in RFC 3339.
+	until?: string
 
 	// Each message that is true denies the revision, or is reported.
 	deny?: [string]: bool
@@ -80,7 +92,7 @@ package schema
 	// Whether the object is stored data, so that deleting it needs approval. It overrides the built-in table.
 	storesData?: bool
 
-	// Built-in rules that do not apply to the matched objects.
+	// Rules, built in or of the same layer, that do not apply to the matched objects.
 	waive?: [...string]
 
 	// Objects, in git or not, whose content restarts the workload; or every ConfigMap and Secret that it reads.
@@ -123,6 +135,29 @@ package schema
 
 	// Whether a Service suits old and new pods alike while they roll.
 	bridge?: bool
+}
+
+// The other objects that meet every field that is set. A path that begins with `pod` leads into the pod template.
+#Related: {
+	match?: #Match | [...#Match]
+
+	// Paths of fields in each of which both objects have a value in common.
+	same?: [...string]
+
+	// Paths of fields of the rule's object, one of which holds the other's name.
+	namedBy?: [...string]
+
+	// The path of the other's selector, which selects the pods of the rule's object.
+	selecting?: string
+
+	// The path of the selector of the rule's object, which selects the other's pods.
+	selectedBy?: string
+
+	// How many objects the rule needs at most.
+	limit?: int
+
+	// Filled with the objects, in the order of their ids.
+	objects?: _
 }
 
 // Each field is a pattern, and must be present in the object.

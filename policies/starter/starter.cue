@@ -125,13 +125,48 @@ servers: [{
 	advice: "This restarts it when the cluster's front-proxy CA changes; declaring it restarts nothing. Drop it if the server reloads that CA by itself."
 }]
 
+// The library's rules that need no parameter. Each is offered if it applies to an object of the folder, and all pass.
+library: [{
+	name:   "pinned-images"
+	preset: "PinnedImages"
+	title:  "no image has a tag that moves"
+}, {
+	name:   "resource-limits"
+	preset: "ResourceLimits"
+	title:  "each container has limits for cpu and memory"
+}, {
+	name:   "pod-security"
+	preset: "PodSecurityRestricted"
+	title:  "pods meet Pod Security's restricted level"
+}, {
+	name:   "pod-security"
+	preset: "PodSecurityBaseline"
+	title:  "pods meet Pod Security's baseline level"
+}, {
+	name:   "disruption-budgets"
+	preset: "DisruptionBudgets"
+	title:  "each workload with several replicas has a PodDisruptionBudget"
+}, {
+	name:   "unique-hosts"
+	preset: "UniqueHosts"
+	title:  "no two Ingresses share a host"
+}, {
+	name:   "service-selectors"
+	preset: "ServiceSelectors"
+	title:  "each Service selects a workload"
+}, {
+	name:   "config-keys"
+	preset: "ConfigKeys"
+	title:  "each key that a pod takes from a ConfigMap or Secret is there"
+}]
+
 // A rule to start from.
 example: {
-	comment: "A rule denies a revision, adds defaults, orders objects or says when one is healthy. This one refuses an image tag that moves."
+	comment: "A rule denies a revision, adds defaults, orders objects or says when one is healthy. This one gives Deployments a default."
 	code: """
-		rules: "pinned-images": {
-			match: kind: "Deployment" | "StatefulSet" | "DaemonSet"
-			object: spec: template: spec: containers: [...{image: !~":latest$"}]
+		rules: "short-history": {
+			match: kind: "Deployment"
+			object: spec: revisionHistoryLimit: *3 | int
 		}
 		"""
 }

@@ -3,6 +3,8 @@
 package policytest
 
 import (
+	"time"
+
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -12,6 +14,7 @@ type Case struct {
 	Position object.Position
 
 	objects, previous, live []object.Object
+	now                     time.Time
 	replies                 []reply
 	want                    want
 }

@@ -43,6 +43,8 @@ func (r *reader) readCase(name string, source cue.Value) Case {
 			c.objects = readList(r, value, r.readManifest)
 		case "previous":
 			c.previous = readList(r, value, r.readManifest)
+		case "now":
+			c.now = r.readTime(value)
 		case "live":
 			c.live = readList(r, value, r.readObject)
 		case "replies":

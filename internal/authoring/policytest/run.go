@@ -58,7 +58,7 @@ func (t *caseRun) evaluate() (err error) {
 		return err
 	}
 	var key object.Key
-	t.input = policydata.Input{Objects: t.objects, Previous: map[object.ID]object.Object{}}
+	t.input = policydata.Input{Objects: t.objects, Previous: map[object.ID]object.Object{}, Now: t.now}
 	if len(t.previous) > 0 {
 		t.applyPrevious(key)
 	}

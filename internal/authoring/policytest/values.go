@@ -5,11 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"cuelang.org/go/cue"
 
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/policy"
 )
 
@@ -99,6 +101,14 @@ func (r *reader) readString(value cue.Value) string {
 	value, _ = r.readConcrete(value)
 	text, _ := value.String()
 	return text
+}
+
+func (r *reader) readTime(value cue.Value) time.Time {
+	parsed, valid := policydata.ParseTime(r.readString(value))
+	if !valid {
+		r.errorf(r.position(value), "now must be %s", policydata.TimeForms)
+	}
+	return parsed
 }
 
 func (r *reader) readStrings(value cue.Value) []string { return readList(r, value, r.readString) }

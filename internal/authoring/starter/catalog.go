@@ -18,8 +18,12 @@ type catalog struct {
 	systems, owners, issuers, servers []product
 	injected                          []object.Pattern
 	instanceLabel                     string
+	library                           []libraryRule
 	example                           suggestion
 }
+
+// libraryRule is a preset that is a rule. Of several with one name, the first that passes is taken.
+type libraryRule struct{ Name, Preset, Title string }
 
 // product is an entry of any of the catalog's lists.
 type product struct {
@@ -45,6 +49,7 @@ var loadCatalog = sync.OnceValue(func() catalog {
 	for _, item := range itemsAt(root, "injected") {
 		c.injected = append(c.injected, *patternOf(item))
 	}
+	decodeAt(root, "library", &c.library)
 	decodeAt(root, "releaseLabel", &c.instanceLabel)
 	decodeAt(root, "example.comment", &c.example.comment)
 	decodeAt(root, "example.code", &c.example.code)

@@ -29,6 +29,8 @@ type Finding struct {
 	Active bool
 	// IsGroup marks a group, and LacksBudget one with pods that no PodDisruptionBudget of the folder selects.
 	IsGroup, LacksBudget bool
+	// IsOfLibrary marks a rule of the library that the folder passes.
+	IsOfLibrary bool
 }
 
 // suggestion is one block of the policy.
@@ -58,7 +60,9 @@ func Write(ctx context.Context, sources policy.Sources, read revision.Reader) (P
 	inv := newInventory(resolved, judgement.Result)
 	groups := inv.addBudgetAdvice(slices.Concat(inv.suggestGroups(), inv.suggestOperatorGroups()))
 	suggestions := slices.Concat(groups, inv.suggestDomains(), inv.suggestRestartRules())
-	deactivateUnsafe(ctx, suggestions, baseline{sources: sources, resolved: resolved, result: judgement.Result})
+	base := baseline{sources: sources, resolved: resolved, result: judgement.Result}
+	deactivateUnsafe(ctx, suggestions, base)
+	suggestions = append(suggestions, inv.suggestLibraryRules(ctx, base)...)
 
 	var written Policy
 	for _, each := range suggestions {

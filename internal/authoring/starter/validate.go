@@ -14,6 +14,9 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 )
 
+// suggestedFile is unusual, since the folder may already have a policy.cue.
+const suggestedFile = "(suggested).cue"
+
 // baseline is the folder and the result of its present policy. Suggestions are tried against it.
 type baseline struct {
 	sources  policy.Sources
@@ -58,8 +61,7 @@ func (b baseline) firstNewProblem(ctx context.Context, suggestions []suggestion)
 	if err != nil {
 		return err.Error()
 	}
-	// The file gets an unusual name, since the folder may already have a policy.cue.
-	b.sources.Repository = overlayFS{b.sources.Repository, path.Join(b.sources.Path, "(suggested).cue"), text}
+	b.sources.Repository = overlayFS{b.sources.Repository, path.Join(b.sources.Path, suggestedFile), text}
 	loaded, err := policy.Load(b.sources)
 	if err != nil {
 		return revision.Problems(err)[0].Message
@@ -70,6 +72,10 @@ func (b baseline) firstNewProblem(ctx context.Context, suggestions []suggestion)
 		return err.Error()
 	}
 	result := judgement.Result
+	isOfSuggestion := func(problem object.Problem) bool { return path.Base(problem.Position.File) == suggestedFile }
+	if suggestions[0].IsOfLibrary && slices.ContainsFunc(loaded.Unmatched(judgement.Input, result), isOfSuggestion) {
+		return "it applies to no object"
+	}
 	for _, v := range result.Violations {
 		if !slices.Contains(b.result.Violations, v) {
 			return v.Object.String() + ": " + v.Message

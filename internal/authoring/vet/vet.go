@@ -5,6 +5,7 @@ package vet
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/authoring/policytest"
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
@@ -64,7 +65,7 @@ func (f *Findings) addErrors(err error) {
 
 func (f *Findings) evaluate(ctx context.Context, loaded *policy.Policy, rendered revision.Rendered) {
 	rendered.Policy = revision.InProcess{Policy: loaded}
-	judgement, err := revision.JudgeOffline(ctx, rendered)
+	judgement, err := revision.JudgeOffline(ctx, rendered, time.Now())
 	if err != nil {
 		f.addErrors(err)
 		return

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"time"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -29,6 +30,8 @@ type Input struct {
 	Certificates map[object.ID]Certificate
 	// Bindings lists the members that git does not name and whose calls must be evaluated.
 	Bindings []Binding
+	// Now decides which rules have ended. At the zero time none has.
+	Now time.Time
 	// Context is nil unless Objects holds only some of the rendered objects.
 	Context *Context
 }
@@ -56,8 +59,9 @@ type Result struct {
 	Additions []Addition
 	// Recreated are the objects that `recreate` deletes, because an immutable field has changed.
 	Recreated []object.ID
-	// Dependencies has one entry for each decision. It and MissingContext are for policy.ResultCache.
+	// Dependencies has one entry for each decision. It, Relations and MissingContext are for policy.ResultCache.
 	Dependencies   []Dependencies
+	Relations      []Relation
 	MissingContext MissingContext
 }
 
@@ -86,6 +90,8 @@ type Settings struct {
 	PlatformData []object.Pattern `json:"platformData,omitempty"`
 	// Windows say when changes may start.
 	Windows []window.Window `json:"windows,omitempty"`
+	// Endings are the rules with `until`.
+	Endings Endings `json:"endings,omitempty"`
 	// Groups are the groups that have a member in this sync.
 	Groups []Group `json:"groups,omitempty"`
 	// Trust holds the domains that have a user in this sync.

@@ -1,6 +1,9 @@
 package policydata
 
-import "github.com/gitops-ops/gitops-ops/internal/model/object"
+import (
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/related"
+)
 
 // Dependencies say what the decision for an object depends on, besides the object's own content and the policy.
 type Dependencies struct {
@@ -11,6 +14,10 @@ type Dependencies struct {
 	// System is set if the object is part of a group, a trust domain or a bridge.
 	// Each of those is evaluated as a whole.
 	System bool
+	// Relations are the indexes, in Result.Relations, of those that the object's rules have asked for.
+	Relations []int
+	// Proposed is the object as the platform's relations see it, if the repository's rules add to it.
+	Proposed *object.Object
 	// Violations and Additions count the object's entries in the Result, whose lists are in the order of the objects.
 	Violations, Additions int
 }
@@ -21,6 +28,29 @@ type Context struct {
 	Directory []object.Object
 	// Namespaces lists the namespaces whose workloads are all in the Input.
 	Namespaces []string
+	// Related holds the other objects that those of the Input are related to.
+	Related []RelatedObject
+}
+
+// Relation is one entry of a rule's `related`.
+type Relation struct {
+	Query      related.Query
+	OfPlatform bool
+}
+
+// RelatedObject is an object that rules may see beside their own.
+type RelatedObject struct {
+	Rendered object.Object
+	// Proposed is as in Dependencies.
+	Proposed *object.Object
+}
+
+// SeenBy returns the object as the platform's relations see it, or as the repository's do.
+func (o RelatedObject) SeenBy(platform bool) object.Object {
+	if platform && o.Proposed != nil {
+		return *o.Proposed
+	}
+	return o.Rendered
 }
 
 // MissingContext is what the evaluation needed and the Context lacked. If anything is missing, the Result is invalid.

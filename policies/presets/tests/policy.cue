@@ -53,3 +53,21 @@ _set: {
 }
 
 _secureRequest: http: {port: "admin", scheme: "https", tls: secretRef: name: "tls"}
+
+// Each rule of the library takes the objects of its own namespace.
+let library = {
+	labels: presets.RequiredLabels & {#labels: ["team", "app.kubernetes.io/name"]}
+	registries: presets.AllowedRegistries & {#registries: ["example.com", "ghcr.io/ours/", "docker.io/library"]}
+	pinned: presets.PinnedImages
+	digests: presets.PinnedImages & {#digest: true}
+	limits:     presets.ResourceLimits
+	baseline:   presets.PodSecurityBaseline
+	restricted: presets.PodSecurityRestricted
+	budgets:    presets.DisruptionBudgets
+	hosts:      presets.UniqueHosts
+	services:   presets.ServiceSelectors
+	keys:       presets.ConfigKeys
+}
+for name, preset in library {
+	rules: (name): preset & {match: namespace: name}
+}
