@@ -26,8 +26,8 @@ func (a *app) policyInit() *cobra.Command {
 		Short: "Write a starter policy, and what editors need to resolve its imports",
 		Long: `Write a starter policy, and what editors need to resolve its imports. No cluster is needed.
 
-1. Render DIR, and write DIR/policy.cue with the groups and trust domains that are recognised.
-   A folder that has a policy keeps it.
+1. Render DIR, and write DIR/policy.cue with the groups and trust domains that are recognised,
+   and the rules of the library that the folder passes. A folder that has a policy keeps it.
 2. Copy the presets into cue.mod, for the cue command and editors. Run it again after an upgrade.
 
 No file of yours is overwritten.`,

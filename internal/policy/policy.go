@@ -132,6 +132,14 @@ func (p *Policy) isInSyncedFolder(origin policydata.Rule) bool {
 	return origin.Layer == policydata.Repository && path.Dir(origin.Position.File) == p.dir
 }
 
+// RuleNames returns the names of the repository's rules.
+func (p *Policy) RuleNames() (names []string) {
+	for _, r := range p.repository.rules {
+		names = append(names, r.Name)
+	}
+	return names
+}
+
 // Digest changes when any file of any layer does, imports included.
 func (p *Policy) Digest() string { return p.digest }
 

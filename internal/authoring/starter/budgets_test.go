@@ -35,7 +35,7 @@ func TestAGroupWhosePodsNoBudgetSelectsIsPointedOut(t *testing.T) {
 			t.Fatal(err)
 		}
 		text := strings.ReplaceAll(string(written.Text), "\n//", "")
-		if written.Findings[0].LacksBudget != c.lacks || strings.Contains(text, "PodDisruptionBudget") != c.lacks || !strings.Contains(text, "policy check") {
+		if written.Findings[0].LacksBudget != c.lacks || strings.Contains(text, "drain") != c.lacks || !strings.Contains(text, "policy check") {
 			t.Errorf("%s: found %+v, and wrote\n%s", name, written.Findings, written.Text)
 		}
 	}

@@ -13,25 +13,19 @@ import (
 
 // suggestLibraryRules offers the rules of the library that the folder passes already.
 func (inv *inventory) suggestLibraryRules(ctx context.Context, base baseline) (suggestions []suggestion) {
-	isTaken := map[string]bool{}
 	for _, rule := range slices.Concat(loadCatalog().library, inv.rulesWithParameters()) {
-		if isTaken[rule.Name] {
+		if inv.usedNames[policyName{"rules", rule.Name}] {
 			continue
 		}
 		candidate := suggestion{
-			Finding: Finding{Active: true, IsOfLibrary: true},
-			code:    "rules: \"(suggested)\": presets." + rule.Preset,
-		}
-		if base.firstNewProblem(ctx, []suggestion{candidate}) != "" {
-			continue
-		}
-		isTaken[rule.Name] = true
-		name := inv.reserveName("rules", rule.Name)
-		suggestions = append(suggestions, suggestion{
-			Finding: Finding{What: fmt.Sprintf("rule %q: %s", name, rule.Title), Active: true, IsOfLibrary: true},
+			Finding: Finding{What: fmt.Sprintf("rule %q: %s", rule.Name, rule.Title), Active: true, IsOfLibrary: true},
 			comment: "The folder passes this rule of the library already: " + rule.Title + ".",
-			code:    fmt.Sprintf("rules: %s: presets.%s", formatLabel(name), rule.Preset),
-		})
+			code:    fmt.Sprintf("rules: %s: presets.%s", formatLabel(rule.Name), rule.Preset),
+		}
+		if base.firstNewProblem(ctx, []suggestion{candidate}) == "" {
+			inv.reserveName("rules", rule.Name)
+			suggestions = append(suggestions, candidate)
+		}
 	}
 	return suggestions
 }

@@ -58,6 +58,13 @@ func Write(ctx context.Context, sources policy.Sources, read revision.Reader) (P
 		return Policy{}, err
 	}
 	inv := newInventory(resolved, judgement.Result)
+	present, err := policy.Load(sources)
+	if err != nil {
+		return Policy{}, err
+	}
+	for _, name := range present.RuleNames() {
+		inv.usedNames[policyName{"rules", name}] = true
+	}
 	groups := inv.addBudgetAdvice(slices.Concat(inv.suggestGroups(), inv.suggestOperatorGroups()))
 	suggestions := slices.Concat(groups, inv.suggestDomains(), inv.suggestRestartRules())
 	base := baseline{sources: sources, resolved: resolved, result: judgement.Result}

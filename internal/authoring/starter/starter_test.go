@@ -64,6 +64,9 @@ func write(t *testing.T, files fstest.MapFS) (text string, findings []string) {
 		t.Fatal(err)
 	}
 	for _, finding := range written.Findings {
+		if finding.IsOfLibrary {
+			continue
+		}
 		findings = append(findings, map[bool]string{true: "", false: "// "}[finding.Active]+finding.What)
 	}
 	return string(written.Text), findings
@@ -199,4 +202,27 @@ func TestAnOddNameBecomesNeitherCodeNorAControlSequence(t *testing.T) {
 		t.Errorf("found %q, and wrote %q", findings, text)
 	}
 	wantClean(t, files, text)
+}
+
+func TestTheRulesOfTheLibraryThatApplyAndPassAreOffered(t *testing.T) {
+	offered := func(files fstest.MapFS) []string {
+		text, _ := write(t, files)
+		wantClean(t, files, text)
+		return regexp.MustCompile(`presets\..*`).FindAllString(text, -1)
+	}
+	labelled := strings.Replace(workload("Deployment", "api", 1, app), "{name: api}", "{name: api, labels: {team: a}}", 1)
+	files := repository(labelled, service)
+	want := []string{
+		"presets.PinnedImages", "presets.PodSecurityBaseline", "presets.DisruptionBudgets", "presets.ServiceSelectors",
+		`presets.AllowedRegistries & {#registries: ["docker.io"]}`, `presets.RequiredLabels & {#labels: ["team"], pod: _}`,
+	}
+	if diff := cmp.Diff(want, offered(files)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+
+	files = repository(workload("Deployment", "web", 2, `image: "web:latest", securityContext: {privileged: true}`), service)
+	files["policy.cue"] = &fstest.MapFile{Data: []byte(`package policy, rules: "allowed-registries": prune: false`)}
+	if got := offered(files); len(got) > 0 {
+		t.Errorf("offered %q, which the folder fails or has already", got)
+	}
 }

@@ -7,7 +7,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/model/window"
 	"github.com/gitops-ops/gitops-ops/internal/revision/admit"
@@ -108,7 +107,7 @@ func TestAFailureGoesBackAtItsTimeoutAndPastAMigrationOnlyWithApproval(t *testin
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 
-	facts.Tasks = []object.ID{{Name: "migrate"}}
+	facts.Tasks = []string{"Job/migrate"}
 	held := admit.ReactToFailure(facts)
 	if got := held.Reason; got != "" {
 		t.Errorf("got %v, want none", got)
