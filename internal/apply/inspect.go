@@ -28,8 +28,8 @@ func (w Worker) inspect(ctx context.Context, action plan.Action) (plan.Result, e
 	}
 	if action.Live == nil {
 		live, err := w.Client.Get(ctx, kind, action.ID)
-		if object.OwnerOf(live) != w.Owner {
-			return plan.Result{Inspection: &plan.Inspection{Gone: true}}, err
+		if owner := object.OwnerOf(live); owner != w.Owner {
+			return plan.Result{Inspection: &plan.Inspection{Gone: true, IsTakenOver: owner != object.Owner{}}}, err
 		}
 		return plan.Result{Live: live}, nil
 	}

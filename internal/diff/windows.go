@@ -15,7 +15,8 @@ func (p *syncPair) noteStart(now time.Time) {
 	if len(p.Changes)+len(p.Effects)+len(p.Restarts) == 0 {
 		return
 	}
-	if p.head.sync.Spec.Approval == v1alpha1.Manual {
+	isRootManual := p.base.resolved.NeedsApproval || p.head.resolved.NeedsApproval
+	if p.head.sync.Spec.Approval == v1alpha1.Manual || isRootManual {
 		p.note("nothing of this starts until someone approves the revision")
 	}
 	// A commit cannot lift the windows that hold it.

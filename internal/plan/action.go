@@ -164,6 +164,8 @@ const NamedContents = 3
 type Inspection struct {
 	// Gone says that no such object of ours exists.
 	Gone bool
+	// IsTakenOver says, with Gone, that another sync has the object now.
+	IsTakenOver bool
 	// MovesTo is another sync that renders the object.
 	MovesTo object.Owner
 	// HoldReason says why we cannot tell whether the object is safe to delete.

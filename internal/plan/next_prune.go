@@ -39,6 +39,7 @@ func (d *decider) prune(n *node, progress *stepProgress) {
 		// A write whose answer was lost may have succeeded ahead of the watch.
 		d.try(inspect, progress, "pruning")
 	case live == nil:
+		progress.moves = attempt.Inspection != nil && attempt.Inspection.IsTakenOver && !entry.Decision.IsShared
 		d.setEntry(n, nil)
 	case d.whyKept(n, live) != "":
 		d.leaveInCluster(n, entry, live, progress)
@@ -229,7 +230,7 @@ func (d *decider) whyKept(n *node, live *Live) string {
 		return "a rule forbids pruning"
 	case n.id == d.Self:
 		return "it is this sync's own Sync"
-	case d.NeverPrune && !d.isDroppedByChart(n):
+	case (d.NeverPrune || d.Record.Accepted.Settings.NeverPrune) && !n.isRun && !d.isDroppedByChart(n):
 		return "the sync does not prune"
 	case n.kind.Role == kinds.Namespace && slices.Contains(d.Protected, n.id.Name):
 		return "it holds this sync's record or its controller"

@@ -88,6 +88,9 @@ func (c *candidate) computeDigest(key object.Key, last *candidate) {
 	sum, c.sums = c.sums.Of(stable)
 	c.renderDigest = key.Digest(c.sums.OfContents(stable), c.rendered.Policy.Digest(), namesAndInputsOf(c.rendered.Output))
 	c.contentDigest = key.Digest(sum, c.rendered.Warnings, c.rendered.Policy.Digest())
+	if c.rendered.NeverPrune || c.rendered.NeedsApproval {
+		c.contentDigest = key.Digest(c.contentDigest, c.rendered.NeverPrune, c.rendered.NeedsApproval)
+	}
 	if len(c.rendered.EmptyFiles) > 0 {
 		c.contentDigest = key.Digest(c.contentDigest, c.rendered.EmptyFiles)
 	}

@@ -23,6 +23,8 @@ func (l *loop) addGateFacts(facts *admit.RevisionFacts, found *candidate) {
 		return
 	}
 	accepted := l.state.Record.Accepted
+	// The commit that automates a root's own Application is still approved, as it is synced by hand under Argo CD.
+	facts.NeedsApproval = l.NeedsApproval || found.rendered.NeedsApproval || accepted.Settings.NeedsApproval
 	// The platform's windows are always its present ones. The repository's count as accepted, and as proposed.
 	facts.Windows = slices.DeleteFunc(slices.Clone(accepted.Settings.Windows), func(w window.Window) bool { return w.IsPlatforms })
 	for _, w := range found.rendered.Windows {

@@ -1,13 +1,15 @@
 package render
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"path"
+	"strings"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
-	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/document"
@@ -50,8 +52,31 @@ func mergeOptions(source v1alpha1.ApplicationSource, overrides map[string]any) (
 	if err != nil {
 		return source, err
 	}
-	var merged v1alpha1.ApplicationSource
-	unknown, err := strictjson.UnmarshalStrict(text, &merged, strictjson.DisallowUnknownFields)
-	source.Directory, source.Helm, source.Kustomize = merged.Directory, merged.Helm, merged.Kustomize
-	return source, errors.Join(append(unknown, err)...)
+	// As in Argo CD, the case of a name does not matter. Image Updater writes forcestring.
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.DisallowUnknownFields()
+	var merged overriddenSource
+	if err := decoder.Decode(&merged); err != nil {
+		return source, errors.New(strings.TrimPrefix(err.Error(), "json: "))
+	}
+	source.Directory, source.Helm, source.Kustomize = merged.Directory, merged.Helm.HelmOptions, merged.Kustomize.KustomizeOptions
+	if merged.Helm.ValuesObject != nil { // it takes the place of values
+		values, _ := yaml.JSONToYAML(merged.Helm.ValuesObject) // it has just been decoded
+		source.Helm.Values = string(values)
+	}
+	return source, nil
+}
+
+// overriddenSource adds the fields that an Application may have, and that its Sync does not keep.
+type overriddenSource struct {
+	v1alpha1.ApplicationSource
+	Helm struct {
+		v1alpha1.HelmOptions
+		ValuesObject                        json.RawMessage
+		Version, SkipTests, PassCredentials json.RawMessage
+	} `json:"helm"`
+	Kustomize struct {
+		v1alpha1.KustomizeOptions
+		Version, ForceCommonLabels, ForceCommonAnnotations json.RawMessage
+	} `json:"kustomize"`
 }

@@ -76,10 +76,10 @@ func TestAChartSourceTakesItsValuesInArgoCDsOrder(t *testing.T) {
 	wantTexts(t, renderApplication(t, files, source+"}}]"), "chart/missing.yaml: it is in the Application's valueFiles")
 	wantTexts(t, renderApplication(t, files, "sources: [{path: chart, helm: {valueFiles: [../../out.yaml]}}]"), "outside its repository")
 
-	files["chart/.argocd-source-shop.yaml"] = "helm: {parameters: [{name: a, value: updated}]}"
+	files["chart/.argocd-source-shop.yaml"] = "helm: {parameters: [{name: a, value: updated, forcestring: true}], version: v3}"
 	wantTexts(t, renderApplication(t, files, "sources: [{path: chart, helm: {valueFiles: [prod.yaml]}}]"), "a: string updated", "b: string file")
 	files["chart/.argocd-source.yaml"] = "helm: {paramters: []}"
-	wantTexts(t, renderApplication(t, files, "sources: [{path: chart}]"), "chart/.argocd-source.yaml:1", "helm.paramters")
+	wantTexts(t, renderApplication(t, files, "sources: [{path: chart}]"), "chart/.argocd-source.yaml:1", `unknown field "paramters"`)
 }
 
 func TestAKustomizeSourceEditsItsKustomization(t *testing.T) {

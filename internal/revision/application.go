@@ -1,6 +1,7 @@
 package revision
 
 import (
+	"maps"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/expand/argocd"
@@ -38,7 +39,11 @@ func (r Resolved) ApplicationsToRead() (applications []object.Object) {
 	if !slices.ContainsFunc(r.Objects, release.IsHook) {
 		return nil
 	}
-	for _, id := range r.Children {
+	ids := slices.Collect(maps.Values(r.Children))
+	if r.Application != nil {
+		ids = append(ids, r.ApplicationID())
+	}
+	for _, id := range ids {
 		if kinds.IsOfArgoCD(id) {
 			metadata := map[string]any{"namespace": id.Namespace, "name": id.Name}
 			content := map[string]any{"apiVersion": id.Group + "/v1alpha1", "kind": id.Kind, "metadata": metadata}

@@ -80,6 +80,7 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	j.Amend(&result)
 	j.applyHandling(&result, resolved)
 	result.Violations = slices.Concat(result.Violations, denyEmptied(resolved.Emptied(history.UsedFiles)))
+	result.Settings.NeverPrune, result.Settings.NeedsApproval = resolved.NeverPrune, resolved.NeedsApproval
 	result.Settings.Endings = result.Settings.Endings.Matching(result.Decisions)
 	j.Result = result
 	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...))

@@ -394,7 +394,7 @@ marks: {
 // The first annotation that names a known event decides, so Argo CD's wins over Helm's, as it does in Argo CD.
 // "never" is for an object that no sync makes, and "ordinary" for one that is no hook after all.
 #Phase: "PreSync" | "Sync" | "PostSync" | "SyncFail" | "PreDelete" | "PostDelete"
-hooks: [...{key: string, events: [string]: #Phase | "never" | "ordinary"}]
+hooks: [...{key: string, anyCase?: true, events: [string]: #Phase | "never" | "ordinary"}]
 hooks: [{
 	key: "argocd.argoproj.io/hook"
 	events: {
@@ -402,7 +402,8 @@ hooks: [{
 		Skip: "never"
 	}
 }, {
-	key: "helm.sh/hook"
+	key:     "helm.sh/hook"
+	anyCase: true
 	events: {
 		"pre-install":  "PreSync"
 		"pre-upgrade":  "PreSync"

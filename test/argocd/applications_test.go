@@ -187,6 +187,8 @@ func TestAProjectThatOnlyTheClusterHasStillLimits(t *testing.T) {
 	l.Commit(apps.With(files{"web/beyond.yaml": strings.Replace(configMap("beyond", "1"), "$NS", "$NS-sync", 1)}))
 	l.awaitMessage(child("web"), "web/beyond.yaml:1: the project team does not allow ConfigMap/$NS-sync/beyond")
 	l.WantAbsent("configmap/beyond -n $NS-sync")
+	l.Commit(apps.With(files{"web/sync.yaml": "{apiVersion: gitops-ops.dev/v1alpha1, kind: Sync, metadata: {name: inner, namespace: $NS}, spec: {path: inner}}"}))
+	l.awaitMessage(child("web"), "a Sync would apply its objects with no project")
 }
 
 func TestAnApplicationThatCanNoLongerBeExpandedLosesNothing(t *testing.T) {
@@ -255,4 +257,48 @@ func TestARootTakesTheSettingsOfItsOwnApplication(t *testing.T) {
 	l.Sync(0, "--path", "apps", "--expand", "argocd")
 	l.WantPresent("configmap/top")
 	l.WantAbsent("configmap/unread")
+}
+
+func TestARootKeepsTheLimitsOfItsOwnApplication(t *testing.T) {
+	l := newLab(t)
+	tree := func(policy string, others ...string) files {
+		return files{"apps/all.yaml": stream(append(others, l.application("apps", policy))...)}
+	}
+	l.Commit(tree("syncPolicy: {automated: {}}", configMap("old", "1"), job("migrate-", "1", hook("PreSync"))))
+	l.Sync(0, "--path", "apps", "--expand", "argocd")
+	l.Commit(tree("syncPolicy: {automated: {}}", configMap("new", "1"), job("migrate-", "1", hook("PreSync"))))
+	l.Sync(0, "--path", "apps", "--expand", "argocd")
+	l.WantPresent("configmap/old")
+	if jobs := l.Kubectl("get", "jobs", "-o", "name"); len(strings.Fields(jobs)) != 1 {
+		t.Errorf("want only the last run, got %q", jobs)
+	}
+
+	l.Commit(tree("syncPolicy: {}", configMap("new", "2")))
+	l.Sync(1, "--path", "apps", "--expand", "argocd").Says("approv")
+	l.WantField("configmap/new", ".data.key", "1")
+}
+
+func TestAnApplicationThatGitStillHasLosesNothing(t *testing.T) {
+	l := newLab(t)
+	web := l.application("web", automated)
+	tree := files{"apps/web.yaml": web, "web/all.yaml": stream(configMap("web", "1"), job("bye-", "1", hook("PreDelete")), job("hello-", "1", hook("PostSync")))}
+	revision := l.Commit(tree)
+	l.startRoot()
+	l.awaitApplied(revision, root, child("web"))
+
+	// This one reads the root's folder, and is not the root.
+	tree["apps/part.yaml"] = l.application("part", automated,
+		fmt.Sprintf("source: {repoURL: %q, path: apps, directory: {recurse: true, include: 'part/*'}}", l.Git.URL()))
+	l.awaitApplied(l.Commit(tree), root, child("part"), child("web"))
+
+	tree["apps/web.yaml"] = strings.Replace(web, "name: web", "name: shop", 1)
+	l.awaitApplied(l.Commit(tree), root, child("shop"))
+	l.WantAbsent(child("web"))
+
+	tree["apps/web.yaml"] = strings.Replace(web, "name: web", "name: shop, annotations: {"+hook("Skip")+"}", 1)
+	l.awaitApplied(l.Commit(tree), root)
+	l.WantPresent(child("shop"), "configmap/web")
+	if events := l.Kubectl("get", "events,jobs", "-o", "name"); strings.Contains(events, "bye-") {
+		t.Errorf("the delete hook has run: %s", events)
+	}
 }

@@ -33,6 +33,8 @@ type Parent struct {
 	IsUnverified bool
 	// Reads reports whether the sync reads a folder's repository at this branch. "" is the default branch.
 	Reads func(url, branch, folder string) bool
+	// RendersItself reports whether an Application for the sync's own folder has its own manifest among its objects.
+	RendersItself func(*v1alpha1.ApplicationSpec) bool
 }
 
 // Child is an expanded Application.
@@ -91,7 +93,14 @@ func (p *Parent) isItself(c *Child) bool {
 		return own.Namespace == spec.Application.Namespace && own.Name == spec.Application.Name
 	}
 	isOwnFolder := func(source v1alpha1.ApplicationSource) bool { return source.RepoURL == "" && source.Path == p.Path }
-	return !spec.HasSource() && slices.ContainsFunc(spec.Application.Sources, isOwnFolder)
+	readsOwnFolder := !spec.HasSource() && slices.ContainsFunc(spec.Application.Sources, isOwnFolder)
+	return readsOwnFolder && p.RendersItself(spec.Application)
+}
+
+// SyncOf returns the id of the Sync that would stand for an Application.
+func (p *Parent) SyncOf(application object.Object) object.ID {
+	metadata := p.childMetadata(application)
+	return object.Owner{Namespace: metadata.Namespace, Name: metadata.Name}.SyncID()
 }
 
 // childMetadata keeps the Application's labels and annotations, and with them its wave and its sync options.

@@ -28,10 +28,11 @@ func parse(t *testing.T, text string) (o object.Object) {
 
 func newParent() *argocd.Parent {
 	parent := &argocd.Parent{
-		Path:         "apps",
-		IsUnverified: true,
-		Git:          &v1alpha1.Git{URL: ours, SecretRef: &v1alpha1.LocalReference{Name: "token"}},
-		Reads:        func(url, branch, _ string) bool { return url == ours && (branch == "" || branch == "main") },
+		RendersItself: func(*v1alpha1.ApplicationSpec) bool { return true },
+		Path:          "apps",
+		IsUnverified:  true,
+		Git:           &v1alpha1.Git{URL: ours, SecretRef: &v1alpha1.LocalReference{Name: "token"}},
+		Reads:         func(url, branch, _ string) bool { return url == ours && (branch == "" || branch == "main") },
 	}
 	parent.Sync = object.Owner{Namespace: "system", Name: "root"}
 	return parent

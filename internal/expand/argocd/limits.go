@@ -42,8 +42,24 @@ func whyForbidden(project *v1alpha1.Project, id object.ID) string {
 		return "it is not in " + scope + "ResourceWhitelist"
 	case id.Namespace != "" && !allowsNamespace(project.Destinations, id.Namespace):
 		return "its namespace is not in destinations"
+	case id.IsSync() && hasLimits(project) && !slices.ContainsFunc(whitelist, namesSync):
+		return "a Sync would apply its objects with no project; to allow that, name the kind Sync in namespaceResourceWhitelist"
 	}
 	return ""
+}
+
+func namesSync(pattern v1alpha1.ResourcePattern) bool { return pattern.Kind == v1alpha1.Kind }
+
+// hasLimits reports whether a project forbids any object.
+func hasLimits(project *v1alpha1.Project) bool {
+	everything := v1alpha1.ResourcePattern{Group: "*", Kind: "*"}
+	isAnyNamespace := func(d v1alpha1.Destination) bool { return d.Namespace == "*" }
+	excludes := func(d v1alpha1.Destination) bool { return strings.HasPrefix(d.Namespace, "!") }
+	return len(project.ClusterResourceBlacklist)+len(project.NamespaceResourceBlacklist) > 0 ||
+		!slices.Contains(project.ClusterResourceWhitelist, everything) ||
+		!slices.Contains(project.NamespaceResourceWhitelist, everything) ||
+		!slices.ContainsFunc(project.Destinations, isAnyNamespace) ||
+		slices.ContainsFunc(project.Destinations, excludes)
 }
 
 // allowsNamespace reports whether some destination covers a namespace of Argo CD's own cluster, and none excludes it.

@@ -46,13 +46,17 @@ func (c *Child) readSyncOptions() {
 	}
 	spec.Application.RespectIgnoreDifferences = has("RespectIgnoreDifferences=true")
 	spec.Force = has("Replace=true") && has("Force=true")
-	if has("Prune=false") {
+	// Argo CD takes only one spelling. Whoever wrote another still meant to keep the objects.
+	protects := func(option string) bool {
+		return slices.ContainsFunc(policy.SyncOptions, func(written string) bool { return strings.EqualFold(written, option) })
+	}
+	if protects("Prune=false") {
 		spec.Prune = new(false)
 	}
-	if has("Delete=false") {
+	if protects("Delete=false") {
 		spec.DeletionPolicy = v1alpha1.Orphan
 	}
-	if has("Prune=confirm") || has("Delete=confirm") {
+	if protects("Prune=confirm") || protects("Delete=confirm") {
 		marked := map[string]any{}
 		kinds.SetMark(marked, kinds.HoldPrune)
 		spec.CommonMetadata = &v1alpha1.CommonMetadata{Annotations: object.StringMap(marked, "metadata", "annotations")}
@@ -63,7 +67,13 @@ func (c *Child) readSyncOptions() {
 		kinds.ArgoCD().NeedlessOptions,
 	)
 	for i, option := range policy.SyncOptions {
-		if name, value, _ := strings.Cut(option, "="); !slices.Contains(known, name) || value == "" {
+		name, value, _ := strings.Cut(option, "=")
+		isProtection := slices.ContainsFunc([]string{"Prune", "Delete"}, func(each string) bool { return strings.EqualFold(each, name) })
+		if isProtection && (strings.EqualFold(value, "false") || strings.EqualFold(value, "confirm")) {
+			continue
+		}
+		isKnownValue := value == "true" || value == "false" || (value != "" && slices.Contains(kinds.ArgoCD().NeedlessOptions, name))
+		if !slices.Contains(known, name) || !isKnownValue {
 			c.warn(specField("syncPolicy", "syncOptions", strconv.Itoa(i)), "%q is no known option, and has no effect", option)
 		}
 	}

@@ -36,14 +36,18 @@ const (
 
 // hookAnnotation is an annotation by which another tool says at which events it creates an object.
 type hookAnnotation struct {
-	Key    string
-	Events map[string]Phase
+	Key     string
+	Events  map[string]Phase
+	AnyCase bool
 }
 
 // phasesOf returns the phases of the known events in a comma-separated list.
 func (a hookAnnotation) phasesOf(list string) (phases []Phase) {
-	for event, phase := range a.Events {
-		if listHas(list, event) {
+	if a.AnyCase {
+		list = strings.ToLower(list)
+	}
+	for event := range strings.SplitSeq(list, ",") {
+		if phase, isKnown := a.Events[strings.TrimSpace(event)]; isKnown {
 			phases = append(phases, phase)
 		}
 	}

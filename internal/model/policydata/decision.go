@@ -90,6 +90,9 @@ type Settings struct {
 	PlatformData []object.Pattern `json:"platformData,omitempty"`
 	// Windows say when changes may start.
 	Windows []window.Window `json:"windows,omitempty"`
+	// NeverPrune and NeedsApproval come from the Application that applies a root's own folder.
+	NeverPrune    bool `json:"neverPrune,omitempty"`
+	NeedsApproval bool `json:"needsApproval,omitempty"`
 	// Endings are the rules with `until`.
 	Endings Endings `json:"endings,omitempty"`
 	// Groups are the groups that have a member in this sync.

@@ -56,7 +56,7 @@ func (p *hookPlanner) chooseOwnEvent(digest string, rendered renderdata.Output, 
 		return last.Event
 	case rendered.IsRollback:
 		return "" // an old version's migration must not run on a newer schema
-	case isKnown || p.addsFirstHook(releasesByIndex(rendered), releases) || !p.isDeployed(rendered.Children):
+	case isKnown || p.addsFirstHook(releasesByIndex(rendered), releases) || !p.isDeployed(rendered):
 		return Upgrade
 	}
 	return ""
@@ -80,24 +80,30 @@ func (p *hookPlanner) addsFirstHook(releaseOf map[int]*renderdata.Release, relea
 
 // isDeployed reports whether another tool has brought the cluster to this revision, and so has run its hooks.
 // It goes by the workloads and their images. Other fields differ between git and a cluster for many harmless reasons.
-func (p *hookPlanner) isDeployed(children map[object.ID]object.ID) (anyExists bool) {
+// With no workload or custom resource to go by, every object must exist. With only hooks, the Application must.
+func (p *hookPlanner) isDeployed(rendered renderdata.Output) bool {
+	hasWorkload, hasOthers, othersExist := false, false, true
 	for _, index := range p.Objects {
 		o := p.rendered[index]
 		id, kind := o.ID(), kinds.Of(o.ID())
-		if isNamespaceOrCRD(id) || isSkipped(o) {
+		if isNamespaceOrCRD(id) || IsHook(o) || kind.RunsOnce() {
 			continue
 		}
-		wrapper, isChild := children[id]
+		wrapper, isChild := rendered.Children[id]
 		exists := p.past.Exists(id) || (isChild && p.past.Exists(wrapper))
-		anyExists = anyExists || exists
-		if IsHook(o) || kind.RunsOnce() || id.IsSync() || (kind.BuiltIn && kind.Role != kinds.Workload) {
+		if id.IsSync() || (kind.BuiltIn && kind.Role != kinds.Workload) {
+			hasOthers, othersExist = true, othersExist && exists
 			continue
 		}
 		if !exists || changesImage(p.past.Object(id), o) {
 			return false
 		}
+		hasWorkload = true
 	}
-	return anyExists
+	if hasWorkload || hasOthers {
+		return hasWorkload || othersExist
+	}
+	return rendered.Application != nil && p.past.Exists(rendered.ApplicationID())
 }
 
 // changesImage leaves out the registry and an added digest, which admission webhooks often write.

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
@@ -76,6 +77,34 @@ func TestHooksRunUnlessTheClusterHasTheRevisionAlready(t *testing.T) {
 		if runs := runsOf(release.Adapt(output.Objects, output, past)); len(runs) != test.runs {
 			t.Errorf("%s: got the runs %q, want %d", name, runs, test.runs)
 		}
+	}
+}
+
+func TestWithNoWorkloadOnlyWhatIsAllThereCountsAsDeployed(t *testing.T) {
+	const account, settings = "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}}", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}"
+	const application = "{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: seed, namespace: argocd}}"
+	for name, test := range map[string]struct {
+		git, cluster []string
+		runs         int
+	}{
+		"an object that every namespace has": {[]string{account, settings}, []string{account}, 1},
+		"every object":                       {[]string{account, settings}, []string{account, settings}, 0},
+		"only a hook":                        {nil, nil, 1},
+		"only a hook, taken from Argo CD":    {nil, []string{application}, 0},
+	} {
+		output := rendered(t, append(test.git, migration)...)
+		output.Application = &v1alpha1.ApplicationSpec{Namespace: "argocd", Name: "seed"}
+		past := pastWith(rendered(t, test.cluster...).Objects, false, nil)
+		if runs := runsOf(release.Adapt(output.Objects, output, past)); len(runs) != test.runs {
+			t.Errorf("%s: got the runs %q, want %d", name, runs, test.runs)
+		}
+	}
+}
+
+func TestAHookOfArgoCDInAnotherCaseNeverRuns(t *testing.T) {
+	output := rendered(t, hookJob("name: a", "argocd.argoproj.io/hook: presync"), hookJob("name: b", "helm.sh/hook: Pre-Install"))
+	if runs := runsOf(release.Adapt(output.Objects, output, pastWith(nil, false, nil))); len(runs) != 1 || runs[0][0] != 'b' {
+		t.Errorf("got the runs %q", runs)
 	}
 }
 

@@ -49,6 +49,8 @@ type Expanded struct {
 	// Children maps the Sync that stands for each Kustomization or Application to that wrapper.
 	// The zero ID stands for the sync itself.
 	Children map[object.ID]object.ID
+	// NeverPrune and NeedsApproval are what the Application that applies a root's own folder asks for.
+	NeverPrune, NeedsApproval bool
 	// NotExpanded says why each Application or ApplicationSet is left to Argo CD.
 	NotExpanded map[object.ID]string
 	// Waits has an entry for each wrapper that has no objects for now.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
 
@@ -119,4 +120,10 @@ func (u *Used) Add(more Used) {
 	u.Files = append(u.Files, more.Files...)
 	u.Variables = append(u.Variables, more.Variables...)
 	u.Substitution = u.Substitution || more.Substitution
+}
+
+// ApplicationID returns the id of the Application that the sync stands for. It must stand for one.
+func (o Output) ApplicationID() object.ID {
+	kind := kinds.Application
+	return object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: o.Application.Namespace, Name: o.Application.Name}
 }

@@ -27,6 +27,7 @@ func (e *expansion) expandApplications() (own *v1alpha1.Rendering, err error) {
 		ChartRepositories: e.spec.ChartRepositories,
 		IsUnverified:      e.env.IsUnverified,
 		Reads:             e.readsFolder,
+		RendersItself:     e.rendersItself,
 	}
 	indexes := e.findObjectsOfArgoCD(parent)
 	for _, index := range indexes {
@@ -34,7 +35,7 @@ func (e *expansion) expandApplications() (own *v1alpha1.Rendering, err error) {
 		var child *argocd.Child
 		switch {
 		case kinds.Marked(o.Content, kinds.NotExpanded) || kinds.Marked(o.Content, kinds.LeaveAlone):
-			continue
+			e.warnOfTwoOwners(parent, o)
 		case o.ID().GroupKind() == kinds.AppProject:
 			_, err = e.leaveToArgoCD(index)
 		case o.ID().GroupKind() == kinds.ApplicationSet:
@@ -45,17 +46,62 @@ func (e *expansion) expandApplications() (own *v1alpha1.Rendering, err error) {
 		if err != nil {
 			return nil, err
 		}
-		if child != nil && child.IsParent {
-			own = &child.Sync.Spec.Rendering
+		if child == nil || !child.IsParent {
+			continue
 		}
+		if own != nil {
+			message := "the Applications " + own.Application.Name + " and " + o.ID().Name + " both apply this folder, and themselves"
+			e.problems = append(e.problems, object.Problem{Position: o.Position, Message: message})
+		}
+		own = &child.Sync.Spec.Rendering
+		e.limitRoot(child.Sync.Spec)
 	}
 	return own, nil
+}
+
+// limitRoot gives a root the limits of its own Application. A child has them in its Sync already.
+func (e *expansion) limitRoot(own v1alpha1.SyncSpec) {
+	if e.spec.Application == nil {
+		e.result.NeverPrune = !*own.Prune
+		e.result.NeedsApproval = own.Approval == v1alpha1.Manual || own.Suspend
+	}
+}
+
+// rendersItself reports whether an Application for the sync's own folder has its own manifest among its objects.
+func (e *expansion) rendersItself(application *v1alpha1.ApplicationSpec) bool {
+	request := e.request
+	request.Settings, request.Extra = e.Settings, "as "+application.Namespace+"/"+application.Name
+	request.Settings.Application = application
+	rendered, err := e.read(e.ctx, request)
+	if err != nil {
+		return true // the root then fails with the same error, and changes nothing
+	}
+	return slices.ContainsFunc(rendered.Objects, func(o object.Object) bool {
+		id := argocd.IDOf(o)
+		return id.GroupKind() == kinds.Application && id.Name == application.Name
+	})
+}
+
+// warnOfTwoOwners is for an Application that is handed back to Argo CD.
+func (e *expansion) warnOfTwoOwners(parent *argocd.Parent, application object.Object) {
+	id := argocd.IDOf(application)
+	if e.env.Cluster != nil && e.env.Cluster.applications[id] {
+		name := parent.SyncOf(application).Name
+		message := id.String() + " is now left to Argo CD, and its Sync still applies the same objects; " +
+			"run gitops-ops delete " + name + ", which leaves them running"
+		e.warn(object.Problem{Position: application.Position, Message: message})
+	}
 }
 
 // findObjectsOfArgoCD returns the indexes of those that the parent's own project allows, and declares the projects.
 func (e *expansion) findObjectsOfArgoCD(parent *argocd.Parent) (indexes []int) {
 	for i, o := range e.folder.Objects {
-		if !kinds.IsOfArgoCD(o.ID()) || kinds.HookOf(o.Content).IsSkipped() {
+		if !kinds.IsOfArgoCD(o.ID()) {
+			continue
+		}
+		if kinds.HookOf(o.Content).IsSkipped() {
+			// Git still has it, so a Sync that stands for it must not look removed.
+			e.result.Omitted = append(e.result.Omitted, parent.SyncOf(o))
 			continue
 		}
 		if forbidden := argocd.CheckObject(parent.Limits(), argocd.IDOf(o), o.Position); len(forbidden) > 0 {
