@@ -162,10 +162,10 @@ library: [{
 
 // A rule to start from.
 example: {
-	comment: "A rule denies a revision, adds defaults, orders objects or says when one is healthy. This one gives Deployments a default."
+	comment: "A rule denies a revision, adds defaults, orders objects or says when one is healthy. This one gives workloads a default."
 	code: """
 		rules: "short-history": {
-			match: kind: "Deployment"
+			match: kind: "Deployment" | "StatefulSet" | "DaemonSet"
 			object: spec: revisionHistoryLimit: *3 | int
 		}
 		"""
