@@ -31,7 +31,7 @@ linters:
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/{model,source,kube,notify,cueload,plan,expand,render,policy,apply,health,record,revision,spec,prune,reconcile,control,diff,report,controller,authoring,cli,testing}/**"
+            - "!**/internal/{model,source,kube,notify,cueload,plan,expand,schema,render,policy,apply,health,record,revision,spec,prune,reconcile,control,diff,report,controller,authoring,cli,testing}/**"
           deny: &our-packages
             - {pkg: github.com/gitops-ops/gitops-ops/internal/, desc: see the import rules in docs/architecture.md}
         model:
@@ -82,6 +82,13 @@ linters:
           allow:
             - github.com/gitops-ops/gitops-ops/internal/model
             - github.com/gitops-ops/gitops-ops/internal/expand
+        schema:
+          list-mode: lax
+          files: ["**/internal/schema/**", "!$test"]
+          deny: *our-packages
+          allow:
+            - github.com/gitops-ops/gitops-ops/internal/model
+            - github.com/gitops-ops/gitops-ops/internal/schema
         render:
           list-mode: lax
           files: ["**/internal/render/**", "!$test"]
@@ -199,6 +206,7 @@ linters:
             - github.com/gitops-ops/gitops-ops/internal/spec
             - github.com/gitops-ops/gitops-ops/internal/prune
             - github.com/gitops-ops/gitops-ops/internal/diff
+            - github.com/gitops-ops/gitops-ops/internal/schema
             - github.com/gitops-ops/gitops-ops/internal/expand
         # These stand on top. Only tests may use the test helpers, and only the command line the others.
         top:
@@ -215,11 +223,13 @@ linters:
         deciding-packages-do-no-io:
           list-mode: lax
           files:
-            - "**/internal/{model,plan,policy,cueload,expand,report}/**"
+            - "**/internal/{model,plan,policy,cueload,expand,schema,report}/**"
             - "**/internal/diff/{review,simulate}/**"
             - "**/internal/{revision/admit,render/sopsformat,source/signature}/**"
             - "!**/internal/model/safehttp/**" # it has net/http's types, and makes no request
             - "!$test"
+          allow:
+            - k8s.io/client-go/kubernetes/scheme # only a list of types
           deny:
             - {pkg: os$, desc: this package does no I/O}
             - {pkg: os/, desc: this package does no I/O}

@@ -15,6 +15,10 @@ inputs:
     description: A Sync manifest to take the settings from.
   policy:
     description: The policy's directory.
+  schemas:
+    description: A directory of CRDs to check custom resources against, beside those that the repository renders.
+  kube-version:
+    description: The cluster's Kubernetes version, which charts see and manifests are checked against. The default is the newest.
   comment:
     description: Whether to comment, true, false or auto. auto does on a pull request, but on a fork's only under pull_request_target.
     default: auto
@@ -76,6 +80,8 @@ runs:
         DIFF_RECURSIVE: ${{ inputs.recursive }}
         DIFF_SYNC_FILE: ${{ inputs.sync-file }}
         DIFF_POLICY: ${{ inputs.policy }}
+        DIFF_SCHEMAS: ${{ inputs.schemas }}
+        DIFF_KUBE_VERSION: ${{ inputs.kube-version }}
         DIFF_COMMENT: ${{ inputs.comment }}
         DIFF_COMMENT_KEY: ${{ inputs.comment-key }}
         GITOPS_OPS_TOKEN: ${{ inputs.token }}
@@ -95,6 +101,8 @@ runs:
         [ -z "$DIFF_HEAD" ] || args+=("--head=$DIFF_HEAD")
         [ -z "$DIFF_SYNC_FILE" ] || args+=(-f "$DIFF_SYNC_FILE")
         [ -z "$DIFF_POLICY" ] || args+=("--policy=$DIFF_POLICY")
+        [ -z "$DIFF_SCHEMAS" ] || args+=("--schemas=$DIFF_SCHEMAS")
+        [ -z "$DIFF_KUBE_VERSION" ] || args+=("--kube-version=$DIFF_KUBE_VERSION")
         case $DIFF_RECURSIVE in
           true) args+=(--recursive) ;;
           false) ;;

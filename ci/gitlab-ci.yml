@@ -13,6 +13,8 @@ gitops-ops-diff:
     DIFF_RECURSIVE: "false"
     DIFF_SYNC_FILE: ""
     DIFF_POLICY: ""
+    DIFF_SCHEMAS: ""
+    DIFF_KUBE_VERSION: ""
     DIFF_COMMENT: auto # Comments if there is a token, which a fork's pipeline lacks.
     DIFF_COMMENT_KEY: ""
   script:
@@ -27,6 +29,8 @@ gitops-ops-diff:
       set -- "--base=${CI_MERGE_REQUEST_TARGET_BRANCH_SHA:-$CI_MERGE_REQUEST_DIFF_BASE_SHA}"
       [ -z "$DIFF_SYNC_FILE" ] || set -- "$@" -f "$DIFF_SYNC_FILE"
       [ -z "$DIFF_POLICY" ] || set -- "$@" "--policy=$DIFF_POLICY"
+      [ -z "$DIFF_SCHEMAS" ] || set -- "$@" "--schemas=$DIFF_SCHEMAS"
+      [ -z "$DIFF_KUBE_VERSION" ] || set -- "$@" "--kube-version=$DIFF_KUBE_VERSION"
       case $DIFF_RECURSIVE in
         true) set -- "$@" --recursive ;;
         false) ;;

@@ -29,6 +29,7 @@ type diffFlags struct {
 	diff.Options
 	spec          *specFlags
 	renderEnv     renderEnvFlags
+	schemas       schemaFlags
 	platformDir   string
 	commentKey    string
 	live, comment bool
@@ -42,7 +43,7 @@ func (a *app) diff() *cobra.Command {
 		Short: "Show what a change does: what differs, what restarts, and in what order",
 		Long: `Show what a change does: what differs, what restarts, and in what order.
 
-  1. Render both sides and judge them by policy, as sync does.
+  1. Render both sides and judge them by policy, as sync does. Check the head against schemas.
   2. Run sync's own plan against a model of the cluster.
   3. Print a summary, the plan, and the objects' differences. No Secret's value is shown.
 
@@ -73,6 +74,7 @@ Exit status: 0 no changes; 1 changes, or changed files that were not compared;
 	f.spec.addName("name of the sync, for --live")
 	f.spec.addSubmodules("read each revision's submodules, which must have been fetched")
 	f.renderEnv.registerOffline(flags)
+	f.schemas.register(flags)
 	addPlatformFlag(flags, &f.platformDir)
 	f.format = addFormatFlag(command, markdownFormat)
 	return command
@@ -113,7 +115,8 @@ func (f *diffFlags) prepare(ctx context.Context, dirs []string) (err error) {
 	}
 	f.Now = time.Now()
 	f.RenderEnv = f.renderEnv.environment(git.OriginOf(f.Root))
-	return nil
+	f.Schemas, err = f.schemas.checker(f.renderEnv.capabilities.KubeVersion)
+	return err
 }
 
 func (a *app) runDiff(command *cobra.Command, dirs []string, f *diffFlags) (err error) {

@@ -38,6 +38,8 @@ type workTree struct {
 	// platformDir is the path of the platform's policy in the repository, or "".
 	platformDir string
 	inputs      inputs.Gathered
+	folder      offlineFolder
+	kubeVersion string
 }
 
 // onWorkTree gives a command the argument and flags by which render finds a folder.
@@ -63,9 +65,11 @@ func (f *offlineFlags) openWorkTree(ctx context.Context, dir string) (workTree, 
 		return workTree{}, fmt.Errorf("%s: %w", folder.Folder, render.ErrNoDirectory)
 	}
 	tree := workTree{
-		Sources: policy.Sources{Repository: folder.files, Path: folder.Folder, Platform: folder.platform},
-		root:    folder.Root,
-		inputs:  folder.inputs,
+		Sources:     policy.Sources{Repository: folder.files, Path: folder.Folder, Platform: folder.platform},
+		root:        folder.Root,
+		inputs:      folder.inputs,
+		folder:      folder,
+		kubeVersion: f.renderEnv.capabilities.KubeVersion,
 	}
 	if !f.spec.decrypt {
 		tree.inputs = tree.inputs.WithoutKeys()

@@ -8,23 +8,42 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gitops-ops/gitops-ops/internal/authoring/vet"
+	"github.com/gitops-ops/gitops-ops/internal/diff"
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/report"
 )
 
 func (a *app) policyVet() *cobra.Command {
-	return onWorkTree(&cobra.Command{
+	var schemas schemaFlags
+	command := onWorkTree(&cobra.Command{
 		Use:   "vet [DIR]",
 		Short: "List a policy's files, its errors, and the rules that match nothing",
 		Long: `List a policy's files, its errors, and the rules that match nothing. No cluster is needed.
+It also checks the manifests against the schemas of Kubernetes' own kinds, and of the CRDs
+that the folder renders or that --schemas holds.
 
 Exit status: 0 fine, perhaps with warnings; 2 the policy, a case or a manifest has an error; 3 denied by policy.`,
-	}, a.runPolicyVet)
+	}, func(ctx context.Context, tree workTree) error { return a.runPolicyVet(ctx, tree, schemas) })
+	schemas.register(command.Flags())
+	return command
 }
 
-func (a *app) runPolicyVet(ctx context.Context, tree workTree) error {
+func (a *app) runPolicyVet(ctx context.Context, tree workTree, flags schemaFlags) error {
+	checker, err := flags.checker(tree.kubeVersion)
+	if err != nil {
+		return err
+	}
+	schemas := vet.Schemas{Checker: checker, RenderChildren: func() []object.Object { return renderAll(ctx, tree.folder) }}
 	found := vet.Check(ctx, tree.Sources, tree.platformDir, tree.inputs)
+	found.CheckSchemas(tree.Repository, schemas)
 	if err := a.println(describePolicyFiles(found)); err != nil {
 		return err
+	}
+	if len(found.NoSchema) > 0 {
+		if err := a.println(report.NoSchema(found.NoSchema)); err != nil {
+			return err
+		}
 	}
 	for _, warning := range found.Warnings {
 		a.warn(warning)
@@ -38,6 +57,14 @@ func (a *app) runPolicyVet(ctx context.Context, tree workTree) error {
 	objects := status.Count(found.Objects, "object")
 	warnings := status.Count(len(found.Warnings), "warning")
 	return a.println(fmt.Sprintf("%s, no error, %s", objects, warnings))
+}
+
+// renderAll returns the objects of a folder and of the Syncs that it leads to, as far as they render.
+func renderAll(ctx context.Context, folder offlineFolder) (objects []object.Object) {
+	for _, each := range diff.Render(ctx, folder.recursiveOptions(false), folder.files) {
+		objects = append(objects, each.Resolved.Objects...)
+	}
+	return objects
 }
 
 func describePolicyFiles(found vet.Findings) string {

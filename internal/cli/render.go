@@ -63,9 +63,9 @@ func (a *app) runRender(ctx context.Context, folder offlineFolder) error {
 	return render.WriteYAML(a.stdout, objects)
 }
 
-// runRenderRecursive prints nothing unless every sync renders, and reports the errors of all.
-func (a *app) runRenderRecursive(ctx context.Context, folder offlineFolder, decrypts bool) error {
-	options := diff.Options{
+// recursiveOptions are for rendering the folder with the Syncs that it leads to.
+func (folder offlineFolder) recursiveOptions(decrypts bool) diff.Options {
+	return diff.Options{
 		Root:        folder.Root,
 		Paths:       []string{folder.Folder},
 		Sync:        folder.sync,
@@ -76,9 +76,13 @@ func (a *app) runRenderRecursive(ctx context.Context, folder offlineFolder, decr
 		Decrypts:    decrypts,
 		Platform:    folder.platform,
 	}
+}
+
+// runRenderRecursive prints nothing unless every sync renders, and reports the errors of all.
+func (a *app) runRenderRecursive(ctx context.Context, folder offlineFolder, decrypts bool) error {
 	var all []object.Object
 	var errs []error
-	for _, each := range diff.Render(ctx, options, folder.files) {
+	for _, each := range diff.Render(ctx, folder.recursiveOptions(decrypts), folder.files) {
 		switch {
 		case each.WhyNotFollowed != "":
 			a.warn(each.Sync.SyncID().String() + ": " + each.WhyNotFollowed)

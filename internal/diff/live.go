@@ -63,7 +63,7 @@ func Live(ctx context.Context, options Options, cluster Cluster) (review.Report,
 		p.Errors = review.Findings(revision.Problems(p.head.err))
 	} else {
 		p.Unread = r.unreadEncrypted(ctx, p.head, state.Record, gathered, cluster.Target.Catalog().Namespaced)
-		if err := p.compareLive(ctx, cluster, state, r.Options); err != nil {
+		if err := p.compareLive(ctx, cluster, state, r.Options, head.Files); err != nil {
 			return review.Report{}, err
 		}
 	}
@@ -117,7 +117,9 @@ func listOthers(cluster Cluster, state record.State) func(context.Context, bool)
 }
 
 // compareLive fills in the report of a head that renders. What the sync has applied serves as the base.
-func (p *syncPair) compareLive(ctx context.Context, cluster Cluster, state record.State, options Options) error {
+func (p *syncPair) compareLive(
+	ctx context.Context, cluster Cluster, state record.State, options Options, files fs.FS,
+) error {
 	live, err := p.readLiveObjects(ctx, cluster, state.Record)
 	if err != nil {
 		return err
@@ -138,6 +140,10 @@ func (p *syncPair) compareLive(ctx context.Context, cluster Cluster, state recor
 	}
 	dryRuns, recreated, err := runner.runAll(ctx, p.base.Result, p.head.Result)
 	if err != nil {
+		return err
+	}
+	unaccepted := runner.unaccepted(p.head.Result, dryRuns)
+	if err := p.checkLiveSchemas(ctx, cluster.Target, unaccepted, options.Schemas.Definitions, files); err != nil {
 		return err
 	}
 	p.head.Result.Recreated = append(p.head.Result.Recreated, recreated...)

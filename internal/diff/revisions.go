@@ -16,6 +16,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
+	"github.com/gitops-ops/gitops-ops/internal/schema"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 	"github.com/gitops-ops/gitops-ops/internal/source/git"
 )
@@ -32,6 +33,8 @@ type Options struct {
 	HasManifest bool
 	// RenderEnv says what a render may use.
 	RenderEnv inputs.Environment
+	// Schemas has the Kubernetes version, and the CRDs that the repository does not render.
+	Schemas   schema.Checker
 	Recursive bool
 	// Namespace is that of a folder's own Sync, if Sync names none. Expanded Kustomizations become Syncs there.
 	Namespace string
@@ -150,6 +153,7 @@ func Revisions(ctx context.Context, options Options) (review.Report, error) {
 		families = append(families, family)
 	}
 	r.findUnread(families, base.Files, head.Files)
+	r.checkSchemas(families, head.Files)
 	report := review.Report{
 		Schema: review.Schema,
 		Base:   review.Side{Name: r.Base, Commit: base.Commit()},

@@ -86,6 +86,9 @@ func sectionsOf(s review.Sync) []section {
 		note := "not shown: " + status.Count(s.OldWarnings, "warning") + " that the base has too"
 		notes = append(slices.Clone(notes), note)
 	}
+	if len(s.NoSchema) > 0 && s.Differs() {
+		notes = append(slices.Clone(notes), NoSchema(s.NoSchema))
+	}
 	sections := []section{
 		{"Errors", critical, priorityDangers, mapStrings(s.Errors, describeFinding)},
 		{"Denied, so nothing is applied", critical, priorityDangers, mapStrings(s.Denials, describeFinding)},

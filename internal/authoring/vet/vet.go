@@ -24,6 +24,11 @@ type Findings struct {
 	Errors   object.Problems
 	Warnings []string
 	Denied   revision.Denied
+	// NoSchema counts the objects that CheckSchemas could not check.
+	NoSchema []object.KindCount
+
+	// rendered has no objects if the folder does not render.
+	rendered revision.Rendered
 }
 
 // Check loads the policy and its test cases, renders the folder and evaluates the objects. It continues after an error
@@ -44,6 +49,7 @@ func Check(ctx context.Context, sources policy.Sources, platformDir string, gath
 	request := revision.Request{Files: sources.Repository, Path: sources.Path}
 	rendered, _, renderErr := gathered.Read(ctx, renderWithoutPolicy, request)
 	f.addErrors(renderErr)
+	f.rendered = rendered
 	if policyErr == nil && renderErr == nil {
 		f.evaluate(ctx, loaded, rendered)
 	}

@@ -49,6 +49,8 @@ type Sync struct {
 	Weakenings  []Finding `json:"weakenings,omitempty"`
 	Notes       []string  `json:"notes,omitempty"`
 	Unknown     []string  `json:"unknown,omitempty"`
+	// NoSchema counts the objects that could not be checked against a schema.
+	NoSchema []object.KindCount `json:"noSchema,omitempty"`
 
 	// Wrappers deploy other objects, which the report does not show.
 	Wrappers []Wrapper `json:"wrappers,omitempty"`
