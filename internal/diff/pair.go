@@ -35,6 +35,8 @@ type syncPair struct {
 	movedTo map[object.ID]object.Owner
 	// losses is what deleting each object would destroy, according to the cluster or to a child Sync's folder.
 	losses map[object.ID]plan.Losses
+	// oldFaults are the faults against schemas that both sides have.
+	oldFaults []review.Finding
 	// live holds the objects as the cluster has them. It is nil if no cluster was asked.
 	live map[object.ID]object.Object
 }
@@ -53,7 +55,7 @@ func (p *syncPair) buildReview(redactor object.Redactor, now time.Time) review.S
 	if len(p.base.Denied) > 0 {
 		p.note("policy denies the base, so a sync has not applied it, unless that was approved")
 	}
-	comparison := review.Comparison{Redactor: redactor}
+	comparison := review.Comparison{Redactor: redactor, OldFaults: p.oldFaults}
 	basePolicy, headPolicy := p.base.policy, p.head.policy
 	if basePolicy != nil && headPolicy != nil && basePolicy != headPolicy {
 		comparison.UnderBase = new(basePolicy.Evaluate(p.head.Input))

@@ -32,7 +32,7 @@ func (r *repository) checkSchemas(families [][]*syncPair, headFiles fs.FS) {
 		// A CRD that is new to the repository was most likely in the cluster already.
 		base.checker.Definitions = inBase.of(p).Or(head.checker.Definitions)
 
-		unchecked := p.addSchemaFaults(base, head, changed, headFiles)
+		unchecked := p.addSchemaFaults(base, head, headFiles)
 		if inHead.hasSkippedCharts() { // they may well have the CRDs of the unchanged objects
 			unchecked = slices.DeleteFunc(unchecked, func(id object.ID) bool { return !changed[id] })
 		}
@@ -47,7 +47,7 @@ func (s *side) objectsToCheck() []object.Object {
 	return schema.ObjectsToCheck(s.resolved.Objects, s.resolved.Releases)
 }
 
-// changedObjects marks the head's objects that are new, or differ from the base's.
+// changedObjects marks the head's objects that are new, or differ from the base's, if only by a random value.
 func changedObjects(base, head []object.Object) map[object.ID]bool {
 	before := map[object.ID]map[string]any{}
 	for _, o := range base {
@@ -63,8 +63,8 @@ func changedObjects(base, head []object.Object) map[object.ID]bool {
 }
 
 // addSchemaFaults reports the head's faults, and returns the objects that had no schema.
-// A fault that the base has too is a warning. Like any old warning, it is only counted unless its object changes.
-func (p *syncPair) addSchemaFaults(base, head schemaSide, changed map[object.ID]bool, files fs.FS) []object.ID {
+// A fault that the base has too is set aside, until it is known whether its object changes.
+func (p *syncPair) addSchemaFaults(base, head schemaSide, files fs.FS) []object.ID {
 	result := head.checker.Check(head.objects)
 	old := base.countFaults(result.Faults)
 	locator := schema.NewLocator(files, p.head.resolved.Used.Files)
@@ -72,16 +72,12 @@ func (p *syncPair) addSchemaFaults(base, head schemaSide, changed map[object.ID]
 		id, key := fault.Object.ID(), fault.Key()
 		isOld := old[key] > 0
 		old[key]--
-		if isOld && !changed[id] {
-			p.OldWarnings++
-			continue
-		}
 		finding := review.Finding{Object: id, Position: locator.Position(fault), Message: fault.Message()}
 		switch {
-		case fault.IsWarning:
-			p.Warnings = append(p.Warnings, finding)
 		case isOld:
 			finding.Message += " (the base has this fault too)"
+			p.oldFaults = append(p.oldFaults, finding)
+		case fault.IsWarning:
 			p.Warnings = append(p.Warnings, finding)
 		default:
 			p.Errors = append(p.Errors, finding)

@@ -42,7 +42,7 @@ func (p *syncPair) checkLiveSchemas(
 
 	// What the sync has applied is no excuse for a fault, since the server would refuse it now.
 	head := schemaSide{objects: objects, checker: checker}
-	p.NoSchema = object.CountKinds(p.addSchemaFaults(schemaSide{}, head, nil, files))
+	p.NoSchema = object.CountKinds(p.addSchemaFaults(schemaSide{}, head, files))
 	return nil
 }
 

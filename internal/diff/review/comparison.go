@@ -18,6 +18,8 @@ type Comparison struct {
 	UnderBase *policydata.Result
 	// Loosened lists the rules that are looser in the head's policy than in the base's.
 	Loosened []policydata.Loosening
+	// OldFaults are the faults against schemas that both sides have. They are warnings.
+	OldFaults []Finding
 	// DryRuns holds the cluster's answers for the objects, if a cluster was asked.
 	DryRuns map[object.ID]DryRun
 	// Redactor hides the Secrets of every sync, on both sides.
@@ -67,6 +69,13 @@ func (s *Sync) addFindings(c Comparison) {
 			s.OldWarnings++
 		} else {
 			s.Warnings = append(s.Warnings, warning)
+		}
+	}
+	for _, fault := range c.OldFaults {
+		if changed[fault.Object] {
+			s.Warnings = append(s.Warnings, fault)
+		} else {
+			s.OldWarnings++
 		}
 	}
 }

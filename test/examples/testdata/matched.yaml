@@ -2,42 +2,42 @@
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: api, labels: {database: own}}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: operator-v2}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: Deployment
 metadata: {name: keda-metrics-apiserver}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: etcd, namespace: etcd}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}], volumes: [{name: tls, secret: {secretName: etcd-tls}}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}], volumes: [{name: tls, secret: {secretName: etcd-tls}}]}}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: data}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: managers}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 apiVersion: apps/v1
 kind: StatefulSet
 metadata: {name: db}
-spec: {replicas: 3, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
 {apiVersion: batch/v1, kind: Job, metadata: {name: migrate}}
 ---
