@@ -95,6 +95,15 @@ var serverCases = map[string]faultCase{
 	"nulls and empties":   {pod(`resources: null, imagePullPolicy: ""`), ""},
 	"an inlined struct":   {pod("envFrom: [{configMapRef: {name: a}}], livenessProbe: {tcpSocket: {port: http}}"), ""},
 	"a defaulted RoleRef": {manifest("rbac.authorization.k8s.io/v1", "RoleBinding", "roleRef: {kind: Role, name: a}"), ""},
+	"no image": {
+		strings.Replace(deployment(selector), ", image: a", "", 1), "spec.template.spec.containers[0].image: is required",
+	},
+	"an empty Pod":         {manifest("v1", "Pod", ""), "spec: is required"},
+	"an empty Deployment":  {manifest("apps/v1", "Deployment", ""), "spec: is required"},
+	"an empty StatefulSet": {manifest("apps/v1", "StatefulSet", ""), "spec: is required"},
+	"an empty DaemonSet":   {manifest("apps/v1", "DaemonSet", ""), "spec: is required"},
+	"an empty Job":         {manifest("batch/v1", "Job", ""), "spec: is required"},
+	"an empty CronJob":     {manifest("batch/v1", "CronJob", ""), "spec: is required"},
 	"a bad quantity": {
 		pod("resources: {limits: {memory: 1GB}}"),
 		"spec.containers[0].resources.limits.memory: must be a quantity, such as 500m or 2Gi",

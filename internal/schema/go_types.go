@@ -99,7 +99,7 @@ func rulesOf(packagePath []string, name string) kinds.TypeRules {
 }
 
 func (s *shape) addRules(rules kinds.TypeRules) {
-	s.required = append(s.required, rules.Required...)
+	s.required = slices.Concat(s.required, rules.Required, rules.Needed)
 	for name, values := range rules.Enums {
 		s.restrict(name, slices.Concat(values, rules.Newer[name]))
 	}

@@ -67,7 +67,8 @@ func (d *openAPIDocument) shapeNamed(name string) *shape {
 		s.valueType = quantityType
 	}
 	// The document calls fields required that the server can do without, so the table decides.
-	s.required = slices.DeleteFunc(slices.Clone(rulesOf(parts[:last], parts[last]).Required), func(field string) bool {
+	rules := rulesOf(parts[:last], parts[last])
+	s.required = slices.DeleteFunc(slices.Concat(rules.Required, rules.Needed), func(field string) bool {
 		return !strings.HasPrefix(name, "io.k8s.") || s.fields[field] == nil
 	})
 	return s

@@ -23,9 +23,15 @@ retired: {
 
 // Rules for the Go types, by the end of their package's path and their name.
 //   required: the server refuses an object without these. Its OpenAPI marks more, which it defaults or does without.
+//   needed:   the server refuses an object without these too, though its OpenAPI does not say so.
 //   enums:    the values that a field, or each item of a list, may have.
 //   newer:    more such values, which are newer than the API server that the tests compare this table with.
-types: [string]: [string]: {required: [...string], enums: [string]: [...string], newer: [string]: [...string]}
+types: [string]: [string]: {
+	required: [...string]
+	needed: [...string]
+	enums: [string]: [...string]
+	newer: [string]: [...string]
+}
 
 let protocols = ["TCP", "UDP", "SCTP"]
 let pullPolicies = ["Always", "IfNotPresent", "Never"]
@@ -41,6 +47,7 @@ types: "meta/v1": {
 
 // Pods and their containers.
 types: "core/v1": {
+	Pod: needed: ["spec"]
 	PodSpec: {
 		required: ["containers"]
 		enums: {
@@ -51,6 +58,7 @@ types: "core/v1": {
 	}
 	Container: {
 		required: ["name"]
+		needed: ["image"]
 		enums: imagePullPolicy: pullPolicies
 		enums: terminationMessagePolicy: ["File", "FallbackToLogsOnError"]
 	}
@@ -152,6 +160,9 @@ types: "core/v1": {
 }
 
 types: "apps/v1": {
+	for name in ["Deployment", "StatefulSet", "DaemonSet"] {
+		(name): needed: ["spec"]
+	}
 	DeploymentSpec: required: ["selector", "template"]
 	DeploymentStrategy: enums: type: ["RollingUpdate", "Recreate"]
 	StatefulSetSpec: {required: ["selector", "template"], enums: podManagementPolicy: ["OrderedReady", "Parallel"]}
@@ -162,6 +173,8 @@ types: "apps/v1": {
 }
 
 types: "batch/v1": {
+	Job: needed: ["spec"]
+	CronJob: needed: ["spec"]
 	JobSpec: {
 		required: ["template"]
 		enums: completionMode: ["NonIndexed", "Indexed"]

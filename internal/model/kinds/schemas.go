@@ -22,8 +22,8 @@ type RetiredVersion struct {
 
 // TypeRules name a type's required fields, and the values that its fields may have.
 type TypeRules struct {
-	Required     []string
-	Enums, Newer map[string][]string
+	Required, Needed []string
+	Enums, Newer     map[string][]string
 }
 
 var loadSchemaTable = sync.OnceValue(func() *SchemaTable { return decodeTable[SchemaTable](embedded.SchemasSource) })

@@ -39,7 +39,12 @@ kind: StatefulSet
 metadata: {name: db}
 spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
 ---
-{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}}
+apiVersion: apps/v1
+kind: StatefulSet
+metadata: {name: kafka}
+spec: {replicas: 3, selector: {}, template: {spec: {containers: [{name: main, image: "main:1"}]}}}
+---
+{apiVersion: batch/v1, kind: Job, metadata: {name: migrate}, spec: {template: {}}}
 ---
 {apiVersion: v1, kind: Service, metadata: {name: api}}
 ---
