@@ -68,6 +68,7 @@ require (
 	k8s.io/client-go v0.37.2
 	k8s.io/cri-streaming v0.37.2
 	k8s.io/klog/v2 v2.140.0
+	k8s.io/pod-security-admission v0.37.2
 	k8s.io/utils v0.0.0-20260707023825-cf1189d6abe3
 	pgregory.net/rapid v1.3.0
 	sigs.k8s.io/controller-runtime v0.25.3
@@ -84,7 +85,6 @@ require (
 	github.com/google/cel-go v0.29.2 // indirect
 	github.com/itchyny/timefmt-go v0.1.9 // indirect
 	golang.org/x/exp v0.0.0-20260824195058-e88cd73687aa // indirect
-	k8s.io/pod-security-admission v0.37.2 // indirect
 )
 
 require (

@@ -24,12 +24,12 @@ func TestTheEndOfAWaiverIsAnnouncedAndDeniesOnlyChangesToItsObject(t *testing.T)
 	first := l.Commit(tree(ending(time.Now().Add(time.Hour)), "1", "1"))
 	l.start()
 	l.AwaitReady(first)
-	l.AwaitStatus("the notice", says(`rule "legacy" (policy.cue:3) ends on`))
+	l.AwaitStatus("the notice", says(`rule "legacy" (policy.cue:4) ends on`))
 
 	// The end comes with no commit.
 	rules := ending(time.Now().Add(3 * time.Second))
 	l.commitAndAwait(tree(rules, "1", "1"))
-	l.AwaitStatus("the end", says(`rule "legacy" (policy.cue:3) ended on`))
+	l.AwaitStatus("the end", says(`rule "legacy" (policy.cue:4) ended on`))
 	l.commitAndAwait(tree(rules, "1", "2"))
 	l.Run(1, "diff", l.Clone(), "--base", "HEAD~1").Says("ended on")
 
