@@ -137,7 +137,12 @@ func TestAWindowWithAMatchHoldsOnlyItsObjects(t *testing.T) {
 	l.start()
 	l.awaitFetch(1)
 	l.do(2, "approve", "--step", "apply:StatefulSet/$NS/db", "--reason", "now").Says("approval cannot release")
-	l.Kubectl("delete", "pod/db-1")
+	// kubectl's own wait can miss the deletion, since the pod comes back under the same name.
+	lost := l.Field("pod/db-1", ".metadata.uid")
+	l.Kubectl("delete", "pod/db-1", "--wait=false")
+	l.Eventually(func() string {
+		return strings.Repeat("the pod is still there", strings.Count(l.Kubectl("get", "pods", "-o", "jsonpath={.items[*].metadata.uid}"), lost))
+	})
 	l.Eventually(func() string { return strings.TrimPrefix(pods()+".", "app:1 app:1 app:1.") })
 
 	l.Approve("window:nights")
