@@ -31,7 +31,7 @@ linters:
           files:
             - "**/internal/**"
             - "!$test"
-            - "!**/internal/{model,source,kube,notify,cueload,plan,expand,schema,render,policy,apply,health,record,revision,spec,prune,reconcile,control,diff,report,controller,authoring,cli,testing}/**"
+            - "!**/internal/{model,source,kube,notify,cueload,plan,expand,schema,render,policy,apply,health,record,revision,spec,prune,reconcile,control,diff,report,controller,web,authoring,cli,testing}/**"
           deny: &our-packages
             - {pkg: github.com/gitops-ops/gitops-ops/internal/, desc: see the import rules in docs/architecture.md}
         model:
@@ -187,6 +187,15 @@ linters:
             - github.com/gitops-ops/gitops-ops/internal/plan
             - github.com/gitops-ops/gitops-ops/internal/record
             - github.com/gitops-ops/gitops-ops/internal/revision/admit
+        web:
+          list-mode: lax
+          files: ["**/internal/web/**", "!$test"]
+          deny: *our-packages
+          allow:
+            - github.com/gitops-ops/gitops-ops/internal/model
+            - github.com/gitops-ops/gitops-ops/internal/kube
+            - github.com/gitops-ops/gitops-ops/internal/plan
+            - github.com/gitops-ops/gitops-ops/internal/control
         diff:
           list-mode: lax
           files: ["**/internal/diff/**", "!$test"]

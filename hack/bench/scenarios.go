@@ -28,6 +28,10 @@ const (
 	coldDiff       = "diff"
 	rulesRender    = "rules"
 	helperRules    = "helper-rules"
+	pageOpen       = "page"
+	pageChange     = "page-change"
+	manyPageOpen   = "many-page"
+	manyPageChange = "many-page-change"
 	libraryRender  = "library"
 	libraryChange  = "library-change"
 	rulesChange    = "rules-change"
@@ -79,6 +83,8 @@ var scenarios = []scenario{
 	{ours, []string{rootChange}, byApps, measureChangeUnderRoot},
 	{ours, []string{fetchMemory}, byTenants, measureFetchMemory},
 	{ours, []string{valuesChange}, byReleases, measureReleases},
+	{ours, []string{pageOpen, pageChange}, byApps, measurePageOfOneSync},
+	{ours, []string{manyPageOpen, manyPageChange}, bySyncs, measurePageOfManySyncs},
 	{baseline, []string{firstSync, oneChange}, byApps, measureBaseline},
 	{baseline, []string{split}, byApps, measureSplitBaseline},
 	{kustomize, []string{coldRender, coldDiff}, byApps, measureKustomize},

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"sync"
 	"testing"
@@ -97,6 +100,10 @@ func must(t *testing.T, err error) {
 func TestTheWholeStoryGoesAsToldAndThenTheInstructionsWork(t *testing.T) {
 	_, err := perform(t, options{story: story, keep: true}, "Pods are simulated. In", func(output string) {
 		_, instructions, _ := strings.Cut(output, "Your turn")
+		page := readPage(t, regexp.MustCompile(`http://127\S+/\n`).FindString(instructions))
+		must(t, outcome{says: []string{"Delete PersistentVolumeClaim/reports/invoices"}}.check(result{output: page}))
+		must(t, outcome{says: []string{"ImagePullBackOff"}}.check(result{output: page}))
+		must(t, outcome{says: []string{"Rotate payments"}}.check(result{output: page}))
 		var script strings.Builder
 		for line := range strings.Lines(instructions) {
 			if strings.HasPrefix(line, "    ") {
@@ -157,4 +164,19 @@ func TestAnOutcomeIsMetOnlyByItsExitStatusAndItsTextsInOrder(t *testing.T) {
 			t.Errorf("%s: got %v", name, err)
 		}
 	}
+}
+
+// readPage waits until the page has read the cluster.
+func readPage(t *testing.T, address string) (page string) {
+	t.Helper()
+	for page == "" || strings.Contains(page, "Reading the cluster") {
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, strings.TrimSpace(address), nil)
+		must(t, err)
+		response, err := http.DefaultClient.Do(request)
+		must(t, err)
+		data, err := io.ReadAll(response.Body)
+		must(t, errors.Join(err, response.Body.Close()))
+		page = string(data)
+	}
+	return page
 }

@@ -10,7 +10,14 @@ func (s *stage) handOver() {
 	if s.err != nil {
 		return
 	}
+	s.setUpExhibits()
+	address := s.startPage()
+	if s.err != nil {
+		return
+	}
 	s.console.heading("Your turn")
+	s.console.note("The page shows a stuck roll, a rotation and a held prune:")
+	fmt.Fprintf(s.console.out, "\n  %s\n", address)
 	s.console.note("The cluster, the git server and `sync --watch` are still running. Paste this into another terminal:")
 	clone := shellWord(s.path("yours"))
 	fmt.Fprintf(s.console.out, `

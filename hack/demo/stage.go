@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"time"
@@ -36,6 +37,8 @@ type stage struct {
 	// revision is the newest commit, as gitops-ops names it.
 	revision string
 	watch    *watch
+	// quiet are the other processes that run in the background.
+	quiet []*exec.Cmd
 }
 
 func (s *stage) setUp(binary, examples string) (err error) {
@@ -76,6 +79,10 @@ func (s *stage) startCluster() (err error) {
 }
 
 func (s *stage) tearDown() error {
+	for _, cmd := range s.quiet {
+		_ = cmd.Process.Kill() // it may have ended
+		_ = cmd.Wait()
+	}
 	if s.watch != nil {
 		s.watch.stop()
 	}

@@ -68,8 +68,11 @@ func (a *app) clientConfig() clientcmd.ClientConfig {
 
 func (a *app) contextName() string {
 	loaded, _ := a.clientConfig().RawConfig() // restConfig reports a kubeconfig that cannot be read
-	return cmp.Or(a.context, loaded.CurrentContext, "(in-cluster)")
+	return cmp.Or(a.context, loaded.CurrentContext, inCluster)
 }
+
+// inCluster stands for the context of a pod.
+const inCluster = "(in-cluster)"
 
 // announceCluster prints the cluster that a command is about to write to.
 // If none is configured it prints nothing, since connect reports that.

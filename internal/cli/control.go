@@ -77,11 +77,10 @@ The step "revision" is that of a whole revision that waits; its diff is printed.
 }
 
 func checkReason(reason string, isRequired bool) error {
-	const maxReasonBytes = 500
 	if isRequired && strings.TrimSpace(reason) == "" {
 		return errors.New("--reason is required: it goes into the history")
 	}
-	if len(reason) > maxReasonBytes {
+	if len(reason) > control.MaxReasonBytes {
 		return errors.New("--reason may have at most 500 bytes")
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/controller/install"
 	"github.com/gitops-ops/gitops-ops/internal/report"
+	"github.com/gitops-ops/gitops-ops/internal/web"
 )
 
 // applyTimeout is separate from --timeout, so that a short --timeout does not leave half an installation.
@@ -24,6 +25,9 @@ type installFlags struct {
 	export, crdsOnly, wait bool
 	reset, noPolicy        bool
 	timeout                time.Duration
+	ui                     bool
+	login                  web.OIDCOptions
+	loginFlags             *pflag.FlagSet
 }
 
 func (a *app) install() *cobra.Command {
@@ -80,6 +84,8 @@ No image is published: build one with ` + "`make image`" + `, and push it to a r
 	flags.StringVar(&f.sync.Branch, "branch", "", "branch to follow (default the repository's own)")
 	flags.StringVar(&f.sync.SecretRef, "secret-ref", "",
 		"Secret in the controller's namespace with the repository's credentials")
+	flags.BoolVar(&f.ui, "ui", false, "also run the page, for a team; needs --ui-url, --oidc-issuer and --oidc-client-id")
+	f.loginFlags = addLoginFlags(flags, &f.login)
 	f.expand = addExpandFlag(flags)
 	addPlainHTTPFlag(flags, &f.sync.Insecure)
 	return command
@@ -92,7 +98,7 @@ func (f *installFlags) buildObjects(flags *pflag.FlagSet) (install.Objects, erro
 	if f.options.Replicas < 1 {
 		return nil, errors.New("--replicas must be at least 1")
 	}
-	for _, name := range []string{"image", "replicas", "url", "policy", "no-policy", "reset"} {
+	for _, name := range []string{"image", "replicas", "url", "policy", "no-policy", "reset", "ui"} {
 		if f.crdsOnly && flags.Changed(name) {
 			return nil, fmt.Errorf("--%s has no use with --crds-only", name)
 		}
@@ -101,6 +107,14 @@ func (f *installFlags) buildObjects(flags *pflag.FlagSet) (install.Objects, erro
 		if flags.Changed(name) && !flags.Changed("url") {
 			return nil, fmt.Errorf("--%s describes the first Sync, and needs --url", name)
 		}
+	}
+	f.options.UIArguments = givenFlags(f.loginFlags)
+	if f.ui {
+		if err := f.login.Validate(); err != nil {
+			return nil, err
+		}
+	} else if len(f.options.UIArguments) > 0 {
+		return nil, errors.New("--ui-url and the --oidc flags describe the page, and need --ui")
 	}
 	if f.crdsOnly {
 		return install.CRDs()
@@ -151,6 +165,9 @@ func (f *installFlags) describeResult() string {
 	result := "the controller runs in " + f.options.Namespace + ", as cluster-admin"
 	if !f.wait {
 		result = "the controller is applied in " + f.options.Namespace + ", as cluster-admin; its rollout was not awaited"
+	}
+	if f.ui {
+		result += "\nto open the page, route " + f.login.URL + " to the Service gitops-ops-ui, port 80"
 	}
 	if f.options.Sync != nil {
 		result += "\nto follow its first Sync: kubectl -n " + f.options.Namespace +

@@ -48,8 +48,17 @@ func (f *installFlags) upgrade(
 	if f.crdsOnly {
 		return fresh, nil
 	}
+	if !f.ui {
+		// A page that runs already gets the new image too, since it reads the controller's records.
+		running, err := installer.RunningUIArguments(ctx, f.options.Namespace)
+		if err != nil {
+			return nil, err
+		}
+		f.options.UIArguments = running
+	}
 	if f.reset {
-		return fresh, installer.ResetPod(ctx, fresh)
+		objects, err := install.Controller(f.options)
+		return objects, errors.Join(err, installer.ResetPod(ctx, fresh))
 	}
 	if err := f.keepRunningSettings(ctx, installer, flags); err != nil {
 		return nil, err

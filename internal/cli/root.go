@@ -107,6 +107,7 @@ Exit status: 0 done; 1 not healthy, or diff found changes; 2 any other error; 3 
 		withRenderLimits(a.diff()),
 		a.sync(),
 		a.status(),
+		a.ui(),
 		a.approve(),
 		a.reconcile(),
 		a.history(),

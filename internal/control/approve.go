@@ -33,6 +33,11 @@ func (a Approved) Event() history.Event {
 // Approve approves one step, for the revision at which that step is held.
 // Unless revision is "", it must name that one, so that no commit slips in after a person has looked.
 func (h Handle) Approve(ctx context.Context, id status.StepID, revision, reason string) (Approved, error) {
+	return h.ApproveAsSeen(ctx, id, revision, "", reason)
+}
+
+// ApproveAsSeen is Approve for a person who was shown the step. Unless digest is "", the step must still have it.
+func (h Handle) ApproveAsSeen(ctx context.Context, id status.StepID, revision, digest, reason string) (Approved, error) {
 	state, err := peekOnceDecided(id, func() (record.State, error) { return record.Peek(ctx, h.Client, h.Sync) })
 	if err != nil {
 		return Approved{}, err
@@ -55,6 +60,7 @@ func (h Handle) Approve(ctx context.Context, id status.StepID, revision, reason 
 		}
 	}
 	hasChanged := id.Kind == status.RevisionStep && approval.Digest != step.Digest
+	hasChanged = hasChanged || (digest != "" && approval.Digest != digest)
 	if hasChanged || (revision != "" && !history.Matches(approval.Revision.Name, revision)) {
 		return Approved{}, fmt.Errorf("nothing was approved: %s is now held for %s; `%s` shows it",
 			id, approval.Revision.Name, state.Status.Command("status"))
@@ -126,6 +132,9 @@ func findApprovable(current status.Status, id status.StepID) (status.Step, error
 }
 
 func (h Handle) currentUser(ctx context.Context) string {
+	if h.OnBehalfOf != nil {
+		return h.OnBehalfOf.Name
+	}
 	reviews := h.Client.Typed.AuthenticationV1().SelfSubjectReviews()
 	review, _ := reviews.Create(ctx, &authenticationv1.SelfSubjectReview{}, metav1.CreateOptions{})
 	return cmp.Or(review.Status.UserInfo.Username, "someone") // the server's audit log has the name in any case
@@ -135,7 +144,8 @@ func (h Handle) currentUser(ctx context.Context) string {
 // It reads the record again with the key, so that an administrator signs only what the controller has asked for.
 func (h Handle) signApproval(ctx context.Context, step status.Step, reason string) (status.Approval, error) {
 	key, err := record.ReadSigningKey(ctx, h.Client, step.ApproverNamespace, h.Sync)
-	if apierrors.IsForbidden(err) {
+	isRefused := h.OnBehalfOf != nil && !h.OnBehalfOf.MaySign(ctx, step.ApproverNamespace)
+	if isRefused || apierrors.IsForbidden(err) {
 		return status.Approval{}, fmt.Errorf("%s comes from the platform's policy. %s",
 			step.ID, record.WhoCanApprove(step.ApproverNamespace))
 	}

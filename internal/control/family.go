@@ -33,7 +33,7 @@ func (h Handle) family(ctx context.Context) ([]member, error) {
 			continue
 		}
 		for _, listed := range parent.Status.Children {
-			child := Handle{h.Client, object.Owner{Namespace: listed.Namespace, Name: listed.Name}}
+			child := Handle{Client: h.Client, Sync: object.Owner{Namespace: listed.Namespace, Name: listed.Name}}
 			if slices.ContainsFunc(members, func(known member) bool { return known.Sync == child.Sync }) {
 				continue
 			}

@@ -21,7 +21,19 @@ import (
 type Handle struct {
 	Client *kube.Client
 	Sync   object.Owner
+	// OnBehalfOf is set if the client acts for someone else, whose rights the caller has checked.
+	OnBehalfOf *Person
 }
+
+// Person is someone for whom a Handle acts.
+type Person struct {
+	Name string
+	// MaySign reports whether the person may use the signing key in a controller's namespace.
+	MaySign func(ctx context.Context, namespace string) bool
+}
+
+// MaxReasonBytes bounds the reason that a person gives for an act.
+const MaxReasonBytes = 500
 
 // updateRequests changes the requests in the sync's record. It fails if there is no record.
 func (h Handle) updateRequests(ctx context.Context, change func(*record.Requests)) error {

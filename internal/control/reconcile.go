@@ -51,6 +51,15 @@ func (h Handle) Reconcile(ctx context.Context, sink status.Sink) (status.Status,
 	return last, nil // running out of time is no error once there is a status to show
 }
 
+// AskToReconcile is Reconcile without the wait for the result.
+func (h Handle) AskToReconcile(ctx context.Context) error {
+	if err := h.awaitRunner(ctx); err != nil {
+		return err
+	}
+	_, err := h.requestReconcile(ctx)
+	return err
+}
+
 // requestReconcile writes a request to the record. It returns the request's time, which is later than any before it.
 func (h Handle) requestReconcile(ctx context.Context) (time.Time, error) {
 	requestedAt := time.Now().UTC()

@@ -39,7 +39,7 @@ func (w SoakWatch) read(ctx context.Context) (soaks []admit.Soak) {
 	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
 	defer cancel()
 	for _, soak := range w.Soaks {
-		current, err := Handle{w.Client, soak.Sync}.Status(ctx)
+		current, err := Handle{Client: w.Client, Sync: soak.Sync}.Status(ctx)
 		soak.SharesCommits = err != nil || current.Revision == "" || w.SharesCommits(ctx, current)
 		if err == nil && current.RunBy != "" && current.Phase == status.Ready {
 			soak.Present, soak.Healthy = current.Revision, current.HealthyRevisions

@@ -42,12 +42,10 @@ func Statuses(ctx context.Context, client *kube.Client, namespace string) ([]sta
 	statuses := make([]status.Status, len(summaries))
 	for i, summary := range summaries {
 		if summary.Err == nil {
-			statuses[i], summary.Err = Handle{client, summary.Sync}.completeStatus(ctx, summary.State)
+			statuses[i], summary.Err = Handle{Client: client, Sync: summary.Sync}.completeStatus(ctx, summary.State)
 		}
 		if summary.Err != nil {
-			unreadable := status.Step{ID: status.RecordStep.ID(), State: status.Failed, Reason: summary.Err.Error()}
-			named := status.Status{Name: summary.Sync.Name, Namespace: summary.Sync.Namespace}
-			statuses[i] = withOnlyStep(named, unreadable)
+			statuses[i] = unreadableStatus(summary.Sync, summary.Err)
 		}
 	}
 	// A Sync that has no record may have been deleted since it was listed.
@@ -60,17 +58,27 @@ func (h Handle) completeStatus(ctx context.Context, state record.State) (status.
 	if err != nil {
 		return status.Status{}, err
 	}
-	current := state.Status
-	current.Approvals = requests.Approvals
-	now := time.Now()
-	if requests.IsSuspended(now) {
-		current = current.Suspend(requests.Suspension)
-	}
-	current.RunBy, err = h.Client.Lease(h.Sync).Holder(ctx)
+	holder, err := h.Client.Lease(h.Sync).Holder(ctx)
 	if err != nil {
 		return status.Status{}, err
 	}
 	sync, err := h.Object(ctx)
+	return statusFrom(state, requests, holder, sync, time.Now()), err
+}
+
+func unreadableStatus(sync object.Owner, err error) status.Status {
+	unreadable := status.Step{ID: status.RecordStep.ID(), State: status.Failed, Reason: err.Error()}
+	return withOnlyStep(status.Status{Name: sync.Name, Namespace: sync.Namespace}, unreadable)
+}
+
+// statusFrom takes nil for a sync that has no Sync object.
+func statusFrom(state record.State, requests record.Requests, holder string, sync *v1alpha1.Sync, now time.Time) status.Status {
+	current := state.Status
+	current.Approvals = requests.Approvals
+	if requests.IsSuspended(now) {
+		current = current.Suspend(requests.Suspension)
+	}
+	current.RunBy = holder
 	if sync != nil {
 		current = withSyncObject(current, sync, requests.Suspension)
 	}
@@ -82,7 +90,7 @@ func (h Handle) completeStatus(ctx context.Context, state record.State) (status.
 	if lock.Cause == status.RolledBack || (lock.Cause == status.Frozen && current.Lock.Cause != status.RolledBack) {
 		current.Lock = lock
 	}
-	return current, err
+	return current
 }
 
 // hasEnded reports whether a recorded lock is over, unless the requests still ask for it.

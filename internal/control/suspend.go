@@ -12,6 +12,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/plan"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 )
 
@@ -58,10 +59,15 @@ func (h Handle) markSuspended(ctx context.Context, act status.Act, event history
 
 // RollingGroups names the groups that are in the middle of a roll.
 // There, a lost pod would come back with content that some member has not been given yet.
-func (h Handle) RollingGroups(ctx context.Context) (groups []string) {
+func (h Handle) RollingGroups(ctx context.Context) []string {
 	state, _ := record.Peek(ctx, h.Client, h.Sync) // without a record, there are none
-	for _, name := range slices.Sorted(maps.Keys(state.Record.Groups)) {
-		memory := state.Record.Groups[name]
+	return RollingGroups(state.Record)
+}
+
+// RollingGroups is Handle.RollingGroups for a record that has been read.
+func RollingGroups(stored plan.Record) (groups []string) {
+	for _, name := range slices.Sorted(maps.Keys(stored.Groups)) {
+		memory := stored.Groups[name]
 		if len(memory.KnownGood) > 0 && !memory.FailedRoll.IsInForce() {
 			groups = append(groups, name)
 		}

@@ -141,6 +141,9 @@ func (p *syncPair) simulateAndReport(model *simulate.Sync, comparison review.Com
 	p.Wrappers = p.listWrappers()
 	p.noteSyncChanges()
 	p.noteStart(now)
+	for _, warning := range p.head.Result.Settings.Endings.Warnings(now) {
+		p.note(warning)
+	}
 	p.reportWaits()
 	p.reportUnknownValues()
 	if len(p.head.resolved.Unknown) > 0 && p.Differs() {

@@ -48,7 +48,14 @@ func (c *Client) Lease(sync object.Owner) *Lease {
 	return &Lease{client: c, sync: sync, identity: newIdentity()}
 }
 
-func (l *Lease) name() string { return "gitops-ops." + l.sync.Name }
+func (l *Lease) name() string { return leaseName(l.sync) }
+
+func leaseName(sync object.Owner) string { return "gitops-ops." + sync.Name }
+
+// hasLapsed has a margin for skew between our clock and the holder's.
+func hasLapsed(renewedAt, now time.Time) bool {
+	return now.Sub(renewedAt) > LeaseDuration+5*time.Second
+}
 
 // get returns an empty Lease if there is none.
 func (l *Lease) get(ctx context.Context) (*coordinationv1.Lease, error) {
@@ -76,8 +83,7 @@ func (l *Lease) Holder(ctx context.Context) (string, error) {
 			return "", err
 		}
 	}
-	// The margin allows for skew between our clock and the holder's.
-	if time.Since(renewedAt) > LeaseDuration+5*time.Second {
+	if hasLapsed(renewedAt, time.Now()) {
 		return "", nil
 	}
 	return holder, nil

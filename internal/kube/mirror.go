@@ -114,6 +114,7 @@ func (m *mirror) reportSlowList() {
 func (m *mirror) listWatch(c *Client, query Query) *cache.ListWatch {
 	withSelectors := func(options metav1.ListOptions) metav1.ListOptions {
 		options.LabelSelector = query.Labels
+		options.FieldSelector = query.Fields
 		if query.Name != "" {
 			options.FieldSelector = "metadata.name=" + query.Name
 		}

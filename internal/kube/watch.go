@@ -27,6 +27,8 @@ type Query struct {
 	Namespace string
 	Labels    string
 	Name      string
+	// Fields is a field selector, for a query with no Name.
+	Fields string
 	// SyncLabel, if set, narrows the query to the objects that have Sync's name in that label.
 	// Queries that differ only in Sync's name and in Name can share one stream from the server.
 	SyncLabel string
@@ -140,4 +142,9 @@ func (w *Watch) RecordWrite(content map[string]any, answeredAt time.Time) {
 		}
 		delete(m.toNotify, w) // the caller knows of the write
 	})
+}
+
+// VersionOf returns a text that changes whenever an object does, also by a restore from a backup. It is "" for nil.
+func VersionOf(content map[string]any) string {
+	return object.String(content, "metadata", "uid") + versionOf(content)
 }

@@ -74,6 +74,8 @@ type NextActions struct {
 	DomainRecords map[string]trust.DomainRecord
 	// Groups is the status of the quorum of each group that has voters.
 	Groups []status.Group
+	// Members are those of all groups.
+	Members []status.Member
 	// Unbound are the members whose calls have yet to be evaluated.
 	Unbound []policydata.Binding
 	// ExtraWatches are the further watches that the next pass will need.

@@ -51,6 +51,7 @@ func (d *decider) assessGroup(groupNode *node, progress *stepProgress) {
 		d.unproven = worse(d.unproven, &obstacle{
 			waitsFor: groupNode.name() + " to be up to date",
 			lastSeen: cmp.Or(problem, "some member is not"),
+			step:     status.GroupStep.ID(state.Name),
 			stuck:    stuck,
 		})
 	}
@@ -274,6 +275,7 @@ func (d *decider) takeMoves(state *groupState, moves rollout.NextMoves) {
 	for _, note := range moves.Notes {
 		d.addNote(note)
 	}
+	d.next.Members = append(d.next.Members, moves.Members...)
 	if moves.Quorum.Voters > 0 {
 		d.next.Groups = append(d.next.Groups, moves.Quorum)
 	}

@@ -106,6 +106,7 @@ func (d *decider) findHalt() *obstacle {
 	return &obstacle{
 		waitsFor: d.plan.nodes[index].id.String() + " to be healthy",
 		lastSeen: `it failed, and onError is "halt"`,
+		step:     d.plan.nodes[index].step,
 		stuck:    true,
 	}
 }

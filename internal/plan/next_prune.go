@@ -267,7 +267,7 @@ func (d *decider) pruneWaitsFor(n *node, entry *Entry, progress *stepProgress) *
 		if !slices.Contains(d.holdReasons, entry.Hold) {
 			d.holdReasons = append(d.holdReasons, entry.Hold)
 		}
-		return &obstacle{waitsFor: "approval of " + PruneAllStep.String(), lastSeen: entry.Hold, stuck: true}
+		return &obstacle{waitsFor: "approval of " + PruneAllStep.String(), lastSeen: entry.Hold, step: PruneAllStep, stuck: true}
 	}
 	if len(n.successors) > 0 {
 		if unmet := d.awaitSuccessorStage(n); unmet != nil {

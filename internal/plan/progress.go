@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
@@ -59,6 +61,8 @@ func (p *stepProgress) isStuck() bool {
 // obstacle is something that a step waits for.
 type obstacle struct {
 	waitsFor, lastSeen string
+	// step is set if the obstacle is another step, or a group.
+	step status.StepID
 	// stuck marks an obstacle that will not clear by itself.
 	stuck bool
 	// temporary marks an obstacle that says only that something cannot be seen yet.
@@ -80,7 +84,11 @@ func (p *stepProgress) asObstacle(n *node, until milestone) *obstacle {
 	case p.step.LastSeen != "":
 		lastSeen = p.step.LastSeen
 	}
-	return &obstacle{waitsFor: n.name() + " to be " + until.String(), lastSeen: lastSeen, stuck: p.isStuck()}
+	step := cmp.Or(p.step.ID, n.step)
+	if n.group != nil || (n.memberOf != nil && p.coveredByGroup) {
+		step = status.GroupStep.ID(n.healthSource().group.Name)
+	}
+	return &obstacle{waitsFor: n.name() + " to be " + until.String(), lastSeen: lastSeen, step: step, stuck: p.isStuck()}
 }
 
 // worse returns the first obstacle that is stuck, or else the first that is not nil.
@@ -107,6 +115,7 @@ func (p *stepProgress) waitToBe(n *node, until milestone, lastSeen string) {
 // waitFor makes the step wait for an obstacle, such as another step. Approval can skip the wait.
 func (p *stepProgress) waitFor(o *obstacle) {
 	p.wait(o.waitsFor, o.lastSeen)
+	p.step.BlockedBy = o.step
 	p.step.Approvable = true
 	p.temporary = o.temporary && !o.stuck
 	if o.stuck {

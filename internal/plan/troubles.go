@@ -19,12 +19,26 @@ type Trouble struct {
 // noteTrouble keeps the worst trouble of each wrapper. The steps do not tell, since SkipHealth leaves waits out.
 func (d *decider) noteTrouble(n *node, progress *stepProgress) {
 	wrapper := n.entry.Decision.Wrapper
-	hasFailed := progress.step.State == status.Failed && progress.final
+	hasFailed := progress.step.State == status.Failed && progress.final && !d.isChildBehind(n)
 	// A group's roll may rightly take hours.
 	isUnhealthy := progress.awaitsHealth && n.memberOf == nil
 	if (hasFailed || isUnhealthy) && !d.next.Troubles[wrapper].HasFailed {
 		d.next.Troubles[wrapper] = Trouble{Reason: n.id.String() + ": " + progress.step.Reason, HasFailed: hasFailed}
 	}
+}
+
+// isChildBehind reports whether a child that reads our commits has yet to try the accepted one.
+// What it says is then about an earlier commit, which this one may mend.
+func (d *decider) isChildBehind(n *node) bool {
+	live := d.Observed.Objects[n.id]
+	if !n.id.IsSync() || live == nil || !d.Record.Entries[n.id].contentApplied() {
+		return false
+	}
+	hasOwnSource := object.Field(live.Content, "spec", "git") != nil || object.Field(live.Content, "spec", "oci") != nil
+	tried := object.String(live.Content, "status", "lastAttemptedRevision")
+	hasLeft := object.String(live.Content, "status", "lock", "from") // by a rollback of its own
+	accepted := d.Record.Accepted.Name
+	return !hasOwnSource && tried != "" && tried != accepted && hasLeft != accepted
 }
 
 // TasksSince returns the Jobs and hooks that were started after the revision with this sequence number.

@@ -48,6 +48,7 @@ func (e *evaluation) judge(o object.Object) (policydata.Decision, []policydata.V
 	if !decision.LeavesDataToOthers() {
 		decision.Certificate = certificateIn(final)
 	}
+	decision.Effects = effectsOf(all, final.HoldsSecrets() || len(relationsUsed) > 0)
 	decision.Health = j.chooseHealth()
 	decision.After, decision.NotAfter = j.resolveOrder(o.ID(), all)
 	decision.RestartOn = j.resolveRestartOn(final, all)

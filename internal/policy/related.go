@@ -57,7 +57,7 @@ func (e *evaluation) findRelated(r *rule, s subject) [][]*version {
 		for _, o := range e.indexOf(&r.relations[i], ofPlatform).Find(own) {
 			key := shownKey{o.ID(), ofPlatform}
 			if e.related.shown[key] == nil {
-				e.related.shown[key] = newVersion(withoutSecretData(o))
+				e.related.shown[key] = newVersion(o.WithoutSecretValues())
 			}
 			found[i] = append(found[i], e.related.shown[key])
 		}
@@ -93,27 +93,6 @@ func (e *evaluation) withRepositoryAdditions(o object.Object) object.Object {
 		e.related.proposed[id] = added.WithCopiesMarked(o).WithSecretFields(added.SecretFields...)
 	}
 	return e.related.proposed[id]
-}
-
-// withoutSecretData returns a Secret with a placeholder for each of its values, and any other object as it is.
-func withoutSecretData(o object.Object) object.Object {
-	if !o.ID().IsSecret() {
-		return o
-	}
-	o = o.DeepCopy()
-	delete(object.Map(o.Content, "metadata", "annotations"), object.LastAppliedAnnotation)
-	for _, field := range []string{"data", "stringData"} {
-		values, isMap := o.Content[field].(map[string]any)
-		if !isMap {
-			delete(o.Content, field)
-		}
-		for key := range values {
-			values[key] = object.Redacted
-		}
-		isInField := func(path object.Path) bool { return path[0].Key == field }
-		o.SecretFields = slices.DeleteFunc(slices.Clone(o.SecretFields), isInField)
-	}
-	return o
 }
 
 // proposedForRelations returns the object as the platform's relations see it, or nil if that is as it was rendered.

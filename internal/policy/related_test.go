@@ -67,7 +67,7 @@ func TestARelatedSecretShowsItsKeysAndNoValue(t *testing.T) {
 	result := scenario{
 		repository: oneRule(`match: kind: "Deployment", related: s: {match: kind: "Secret", objects: [...]}
 			for s in related.s.objects for key, value in s.stringData {
-				warn: "\(key)=\(value) \(len(s.metadata.annotations))": true
+				warn: "\(key)=\(value) \(len(*s.metadata.annotations | {}))": true
 				object: metadata: annotations: (key): value
 			}, object: _`),
 		objects: web + `---

@@ -10,6 +10,7 @@ import (
 	"cuelang.org/go/cue"
 
 	"github.com/gitops-ops/gitops-ops/internal/cueload"
+	"github.com/gitops-ops/gitops-ops/internal/model/spelling"
 )
 
 // schema is policies/schema, in a form that both syntax and values are checked against.
@@ -87,29 +88,11 @@ func (s *shape) field(name, display string) (allowed *shape, reason string) {
 func (s *shape) suggestField(name string) string {
 	known := slices.Sorted(maps.Keys(s.fields))
 	for _, candidate := range known {
-		if editDistance(strings.ToLower(name), strings.ToLower(candidate)) <= min(2, len(name)/2) {
+		if spelling.Distance(strings.ToLower(name), strings.ToLower(candidate)) <= min(2, len(name)/2) {
 			return fmt.Sprintf("did you mean %q?", candidate)
 		}
 	}
 	return "the fields here are " + strings.Join(known, ", ") + "; a helper's name begins with _ or #"
-}
-
-func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
 }
 
 func (s *shape) String() string {

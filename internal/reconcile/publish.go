@@ -30,6 +30,7 @@ const (
 	finalSaveTimeout = 10 * time.Second
 	finalSaveTries   = 5
 	maxWarnings      = 50
+	maxMembers       = 1000
 )
 
 // publish reports the sync's status and saves it. Until the watches have answered, it leaves the last status in place.

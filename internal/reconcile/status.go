@@ -115,6 +115,7 @@ func (l *loop) updateStatus(now time.Time) {
 	current.Healthy = l.nextActions.Healthy
 	current.Trust = l.nextActions.Trust
 	current.Groups = l.nextActions.Groups
+	current.Members = l.nextActions.Members[:min(len(l.nextActions.Members), maxMembers)]
 	accepted := l.state.Record.Accepted
 	current.Warnings = truncateWarnings(slices.Concat(
 		l.Warnings, l.lockWarnings(), accepted.Settings.Endings.Warnings(now), accepted.Warnings, l.nextActions.Notes))

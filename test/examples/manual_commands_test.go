@@ -38,7 +38,7 @@ var onlyParsed = []string{"ceph-mons", "etcd", "etcd-tls", "flux", "kafka-broker
 
 func (c commandLine) canRun(page string) bool {
 	readsFluxFromTheCluster := c.args[0] == "import" && slices.Contains(c.args, "--all-namespaces")
-	neverEnds := c.args[0] == "controller" || slices.Contains(c.args, "--watch")
+	neverEnds := c.args[0] == "controller" || c.args[0] == "ui" || slices.Contains(c.args, "--watch")
 	return !readsFluxFromTheCluster && !neverEnds && (c.args[0] != "sync" || !slices.Contains(onlyParsed, exampleOf(page)))
 }
 

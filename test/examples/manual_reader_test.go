@@ -32,7 +32,7 @@ func repositoryFor(h *testsync.Harness, b block) testsync.Files {
 		return read(h, "monorepo")
 	}
 	files := testsync.Files{}
-	for _, folder := range []string{"clusters/prod", "clusters/dev", "deploy"} {
+	for _, folder := range []string{"clusters/prod", "clusters/dev", "deploy", "apps"} {
 		files[folder+"/app.yaml"] = h.Expand("{apiVersion: v1, kind: ConfigMap, metadata: {name: " + filepath.Base(folder) + ", namespace: $NS}}")
 	}
 	if strings.Contains(b.text, "import flux") {

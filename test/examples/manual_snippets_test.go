@@ -58,6 +58,10 @@ func TestTheManualsCUEIsEvaluated(t *testing.T) {
 				ran = h.Run(0, "policy", "test", folderOf(h, testsync.Files{"policy.cue": firstPolicy, "snippet_test.cue": b.text}))
 			case strings.Contains(b.text, "\nforbidWaive:"):
 				ran = h.Run(0, "policy", "vet", folderOf(h, objects), "--policy", folderOf(h, snippet)).Says("snippet.cue")
+			case regexp.MustCompile(`\bpod:|\brelated:|presets.PodSecurity`).MatchString(b.text):
+				// These ask more of every workload than those of matched.yaml have.
+				strict := testsync.Files{"objects.yaml": readFile(t, "test/examples/testdata/strict.yaml")}
+				ran = h.Run(0, "policy", "vet", folderOf(h, strict.With(snippet))).Says("snippet.cue")
 			default:
 				ran = h.Run(0, "policy", "vet", folderOf(h, objects.With(snippet))).Says("snippet.cue")
 			}

@@ -165,7 +165,7 @@ func TestNoDeleteHookRunsWhileDataIsHeldAndAFailedOneHoldsThePrune(t *testing.T)
 
 	mark := len(l.Requests())
 	revision := l.Commit(files{"stays.yaml": configMap("stays", "1")})
-	l.sync(1).Says("they start once no object of the release is held", "These delete hooks would run too: Job/$NS/wipe-")
+	l.sync(1).Says("they start once none of its objects is held", "These delete hooks would run too: Job/$NS/wipe-")
 	l.wantNoWrites(mark)
 
 	l.watch()

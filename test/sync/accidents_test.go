@@ -113,7 +113,7 @@ func TestHooksForOtherEventsAreNeitherAppliedNorPruned(t *testing.T) {
 	if steps := h.Diff(1, "--base", "HEAD~").Steps; len(steps) != 1 || steps[0].Action != simulate.Untrack {
 		t.Errorf("diff foresees %+v, want only that an object is let go", steps)
 	}
-	h.Sync(0).Says("Job/$NS/wipe is not applied", "ConfigMap/$NS/was is left in the cluster")
+	h.Sync(0).Says("ConfigMap/$NS/skipped is not applied", "ConfigMap/$NS/was is left in the cluster")
 	h.WantAbsent("job/wipe", "job/uninstall", "configmap/skipped")
 	h.WantPresent("configmap/was")
 }

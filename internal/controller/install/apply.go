@@ -119,7 +119,7 @@ func (i Installer) warnOfOtherInstallations(ctx context.Context, ours *unstructu
 		return fmt.Errorf("looking for other installations: %w", err)
 	}
 	for _, binding := range bindings.Items {
-		if binding.GetName() != ours.GetName() {
+		if binding.GetName() != ours.GetName() && !strings.HasPrefix(binding.GetName(), uiName+":") {
 			i.Warn(idOf(&binding).String() +
 				" belongs to another installation; two controllers compete for each Sync unless they are sharded")
 		}

@@ -60,12 +60,11 @@ func Controller(options Options) (Objects, error) {
 	if err != nil {
 		return nil, err
 	}
-	decoder := serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict).UniversalDeserializer()
-	for document := range strings.SplitSeq(controllerYAML, "\n---\n") {
-		typed, _, err := decoder.Decode([]byte(document), nil, nil)
-		if err != nil {
-			return nil, fmt.Errorf("reading the built-in manifests: %w", err)
-		}
+	builtIn, err := decodeManifests(controllerYAML)
+	if err != nil {
+		return nil, err
+	}
+	for _, typed := range builtIn {
 		options.fillIn(typed)
 		deployment, isDeployment := typed.(*appsv1.Deployment)
 		if isDeployment {
@@ -82,11 +81,30 @@ func Controller(options Options) (Objects, error) {
 		addPartOf(manifest)
 		objects = append(objects, manifest)
 	}
+	if len(options.UIArguments) > 0 {
+		ofUI, err := options.uiObjects()
+		if err != nil {
+			return nil, err
+		}
+		objects = append(objects, ofUI...)
+	}
 	if options.Sync == nil {
 		return objects, nil
 	}
 	manifest, err := toManifest(options.Sync.toSync(options.Namespace))
 	return append(objects, manifest), err
+}
+
+func decodeManifests(text string) (objects []runtime.Object, err error) {
+	decoder := serializer.NewCodecFactory(scheme.Scheme, serializer.EnableStrict).UniversalDeserializer()
+	for document := range strings.SplitSeq(text, "\n---\n") {
+		typed, _, err := decoder.Decode([]byte(document), nil, nil)
+		if err != nil {
+			return nil, fmt.Errorf("reading the built-in manifests: %w", err)
+		}
+		objects = append(objects, typed)
+	}
+	return objects, nil
 }
 
 // fillIn sets the namespace, image and replicas in one of the built-in objects.

@@ -27,6 +27,8 @@ type Options struct {
 	Sync *FirstSync
 	// Policy is the platform's policy. If it is nil, the policy of Running is kept. If it is empty, there is none.
 	Policy Policy
+	// UIArguments say how people log in to the page. Without them the page is not installed.
+	UIArguments []string
 	// Running is the Deployment whose settings are kept, or nil.
 	Running *appsv1.Deployment
 }

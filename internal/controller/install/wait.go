@@ -25,9 +25,20 @@ type NotReady struct {
 
 func (n NotReady) Error() string { return n.Object.String() + " is not ready: " + n.LastSeen }
 
-// AwaitRollout waits until the controller's pods are all up to date and available.
+// AwaitRollout waits until the pods of the controller, and of the page, are all up to date and available.
 func (i Installer) AwaitRollout(ctx context.Context, objects Objects) error {
-	deployment := objects.find("Deployment")
+	for _, manifest := range objects {
+		if manifest.GetKind() != "Deployment" {
+			continue
+		}
+		if err := i.awaitDeployment(ctx, manifest); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (i Installer) awaitDeployment(ctx context.Context, deployment *unstructured.Unstructured) error {
 	return i.await(ctx, deployment, func() string {
 		live, err := i.resource(deployment).Get(ctx, deployment.GetName(), metav1.GetOptions{})
 		if err != nil {

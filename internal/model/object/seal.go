@@ -113,3 +113,24 @@ func (o Object) AsStored() map[string]any {
 	delete(content, "stringData")
 	return content
 }
+
+// WithoutSecretValues returns a Secret with a placeholder for each of its values, and any other object as it is.
+func (o Object) WithoutSecretValues() Object {
+	if !o.ID().IsSecret() {
+		return o
+	}
+	o.Content = maps.Clone(lastAppliedPath.Without(o.Content))
+	for field, content := range o.Content {
+		if slices.Contains(publicSecretFields, field) {
+			continue
+		}
+		hidden := map[string]any{}
+		for name := range Map(content) {
+			hidden[name] = Redacted
+		}
+		o.Content[field] = hidden
+	}
+	isHidden := func(path Path) bool { return !slices.Contains(publicSecretFields, path[0].Key) }
+	o.SecretFields = slices.DeleteFunc(slices.Clone(o.SecretFields), isHidden)
+	return o
+}

@@ -65,6 +65,12 @@ type Result struct {
 	MissingContext MissingContext
 }
 
+// Effect is what one rule did to an object.
+type Effect struct {
+	Rule Rule   `json:"rule"`
+	What string `json:"what"`
+}
+
 // Addition is a field that a rule gave to an object.
 type Addition struct {
 	Object object.ID
@@ -141,6 +147,8 @@ type Decision struct {
 	Replaces []Predecessor `json:"replaces,omitempty"`
 	// Bridge is set if a Service must route to both old and new pods during a rollout.
 	Bridge bool `json:"bridge,omitempty"`
+	// Effects tell people what the rules did. Nothing is decided from them.
+	Effects []Effect `json:"effects,omitempty"`
 
 	// The remaining fields do not come from policy, but from the Sync, or from the object's chart or wrapper.
 

@@ -32,6 +32,10 @@ type Step struct {
 	LastSeen string          `json:"lastSeen,omitempty"`
 	Since    time.Time       `json:"since,omitzero"`
 	Position object.Position `json:"position,omitzero"`
+	// BlockedBy is the step that this one waits for. A GroupStep stands for the whole group.
+	BlockedBy StepID `json:"blockedBy,omitzero"`
+	// IsOverdue marks a wait that has outlasted the timeout.
+	IsOverdue bool `json:"isOverdue,omitempty"`
 	// Until is the end of a wait that is only for time to pass. Such a wait never stalls.
 	Until time.Time `json:"until,omitzero"`
 	// Approvable is set if `approve` would let the step proceed.
@@ -94,6 +98,7 @@ type Status struct {
 	// MoreSteps counts the unfinished steps left out of Steps.
 	MoreSteps int        `json:"moreSteps,omitempty"`
 	Groups    []Group    `json:"groups,omitempty"`
+	Members   []Member   `json:"members,omitempty"`
 	Trust     []Trust    `json:"trust,omitempty"`
 	Warnings  []string   `json:"warnings,omitempty"`
 	Approvals []Approval `json:"approvals,omitempty"`

@@ -37,6 +37,7 @@ func (s Status) WithSteps(steps []Step, timeout time.Duration, now time.Time) St
 	s.Steps = append([]Step{}, steps[:shown]...)
 	s.MoreSteps = len(steps) - shown
 	for i, step := range s.Steps {
+		s.Steps[i].IsOverdue = timeout > 0 && step.HasTimedOut(timeout, now)
 		s.Steps[i].Reason = Abridge(step.Reason)
 		s.Steps[i].LastSeen = Abridge(step.LastSeen)
 	}

@@ -20,7 +20,8 @@ type NextMoves struct {
 	// Notes describe lasting faults that block nothing.
 	Notes []string
 	// Quorum is zero if the group has no voters.
-	Quorum status.Group
+	Quorum  status.Group
+	Members []status.Member
 	// WakeAt is when to call Next again even if nothing happens, or zero.
 	WakeAt time.Time
 }
@@ -77,6 +78,8 @@ func Next(facts GroupFacts) NextMoves {
 	p.reportVoterCount()
 	p.reportWrongCheck()
 	p.reportHealth()
+	p.askWhoLeads()
+	p.describeMembers()
 	p.finishOrphanedTasks()
 	return p.next
 }

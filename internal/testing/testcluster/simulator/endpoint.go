@@ -26,7 +26,7 @@ const (
 	streamCreationTimeout = 30 * time.Second
 )
 
-// ServeKubelet answers the API server's exec and port-forward requests until Stop, at the loopback address that it returns.
+// ServeKubelet answers the API server's requests for exec, port-forward and logs until Stop, at the loopback address that it returns.
 func (s *Simulator) ServeKubelet(config *tls.Config) (address string, err error) {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
@@ -35,6 +35,7 @@ func (s *Simulator) ServeKubelet(config *tls.Config) (address string, err error)
 	mux := http.NewServeMux()
 	mux.HandleFunc("/exec/{namespace}/{pod}/{container}", s.inSandbox(serveExec))
 	mux.HandleFunc("/portForward/{namespace}/{pod}", s.inSandbox(servePortForward))
+	mux.HandleFunc("/containerLogs/{namespace}/{pod}/{container}", s.inSandbox(serveLog))
 	server := &http.Server{
 		Handler: mux, ErrorLog: log.New(io.Discard, "", 0),
 		ConnContext: func(_ context.Context, conn net.Conn) context.Context {
@@ -72,6 +73,12 @@ func serveExec(w http.ResponseWriter, r *http.Request, b sandbox) {
 	default:
 		remotecommand.ServeExec(w, r, b, b.pod.Name, string(b.pod.UID), container, command, options,
 			streamIdleTimeout, streamCreationTimeout, remotecommand.SupportedStreamingProtocols)
+	}
+}
+
+func serveLog(w http.ResponseWriter, r *http.Request, b sandbox) {
+	if b.programs.Log != nil {
+		fmt.Fprint(w, b.programs.Log(b.pod, r.PathValue("container")))
 	}
 }
 

@@ -25,6 +25,8 @@ type Programs struct {
 	TLS func(pod *corev1.Pod, port int) *tls.Config
 	// Exec runs a command. Its context ends when the API server hangs up, or the cluster stops.
 	Exec func(ctx context.Context, pod *corev1.Pod, container string, command []string, stdout, stderr io.Writer) (exit int)
+	// Log returns what a container has written.
+	Log func(pod *corev1.Pod, container string) string
 }
 
 // SetPrograms replaces the programs of a namespace's pods, present and future.
