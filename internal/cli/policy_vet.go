@@ -49,6 +49,8 @@ func (a *app) runPolicyVet(ctx context.Context, tree workTree, flags schemaFlags
 		a.warn(warning)
 	}
 	switch {
+	case len(found.Errors) > 0 && len(found.Denied) > 0:
+		return exitCodeError{exitError, found.Errors.Error() + "\n" + found.Denied.Error()}
 	case len(found.Errors) > 0:
 		return found.Errors
 	case len(found.Denied) > 0:

@@ -39,6 +39,7 @@ type outliner struct {
 func buildOutline(instance *build.Instance, s schema) (outline, object.Problems) {
 	o := &outliner{resolver: newResolver(instance), schema: s, outline: outline{}, ruleNodes: map[ast.Node]bool{}}
 	o.check(o.packages[instance], s.policy, "")
+	o.rejectUnknownParameters(instance)
 	for _, file := range instance.Files {
 		ast.Walk(file, func(node ast.Node) bool {
 			o.rejectAccessThroughRules(node)
@@ -90,6 +91,9 @@ func (o *outliner) checkField(field *ast.Field, parent *shape, rule string) {
 	if allowed == nil {
 		o.problems = append(o.problems, problemAt(field.Pos(), "%s", reason))
 		return
+	}
+	if parent == o.schema.rule && name == "pod" {
+		o.checkPod(field.Value)
 	}
 	if allowed == o.schema.rule {
 		rule = name

@@ -6,14 +6,16 @@ import (
 
 	"cuelang.org/go/cue"
 
+	"github.com/gitops-ops/gitops-ops/internal/cueload"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/related"
 )
 
 // relation is one entry of a rule's `related`.
 type relation struct {
-	name  string
-	query related.Query
+	name     string
+	query    related.Query
+	position object.Position
 }
 
 // readRelations reads what a rule's `related` asks for.
@@ -23,7 +25,7 @@ func (r *reader) readRelations(source cue.Value) (relations []relation) {
 		return nil
 	}
 	r.eachField("related", value, func(name string, entry cue.Value) {
-		relations = append(relations, relation{name, r.readQuery("related."+name, entry)})
+		relations = append(relations, relation{name, r.readQuery("related."+name, entry), cueload.Position(entry.Pos())})
 	})
 	return relations
 }
@@ -60,6 +62,6 @@ func sameRelations(a, b []relation) bool {
 	return slices.EqualFunc(a, b, func(a, b relation) bool {
 		sameMatch := a.query.Match.Equal(b.query.Match)
 		a.query.Match, b.query.Match = object.Pattern{}, object.Pattern{}
-		return sameMatch && reflect.DeepEqual(a, b)
+		return sameMatch && a.name == b.name && reflect.DeepEqual(a.query, b.query)
 	})
 }

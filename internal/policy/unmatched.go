@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
@@ -22,6 +23,16 @@ func (p *Policy) Unmatched(input policydata.Input, result policydata.Result) (un
 	for _, r := range slices.Concat(p.platform.rules, p.repository.rules) {
 		if !matchesAnyObject(r, input, result) && !matchesWaivedLeaf(r, result.Settings.Trust) {
 			add(r.Rule, "matches nothing")
+			continue
+		}
+		for _, each := range r.relations {
+			// A preset has no slips, and may well ask for a kind that this render lacks.
+			if strings.Contains(each.position.File, presetsPackage) {
+				continue
+			}
+			if why := each.query.WhyIdle(input.Objects); why != "" {
+				add(r.At(each.position), fmt.Sprintf("finds nothing by related.%s: %s", each.name, why))
+			}
 		}
 	}
 	for _, g := range p.groups() {

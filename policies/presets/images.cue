@@ -17,6 +17,7 @@ AllowedRegistries: {
 	for image in images {
 		// The image as the runtime reads it: nginx is docker.io/library/nginx.
 		let full = [
+			if image =~ #"^docker\.io/[^/]+$"# {"docker.io/library/" + strings.TrimPrefix(image, "docker.io/")},
 			if image =~ #"^([^/]*[.:][^/]*|localhost)/"# {image},
 			if strings.Contains(image, "/") {"docker.io/" + image},
 			"docker.io/library/" + image,

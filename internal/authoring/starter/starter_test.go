@@ -108,7 +108,7 @@ func TestWhatIsRecognisedPassesAsWrittenAndOnceUncommented(t *testing.T) {
 				workload("StatefulSet", "alone", 1, etcd),
 			},
 			[]string{`// group "secure": etcd`, `// group "presets": etcd`, `// group "alone": etcd`},
-			[]string{"#port: 4001", "allowDowntime", "//import"},
+			[]string{"#port: 4001", "allowDowntime"},
 		},
 		"every other preset is a guess": {
 			[]string{

@@ -26,6 +26,26 @@ type Query struct {
 	Limit int
 }
 
+// WhyIdle says why the query can find nothing among the objects, whichever of them asks. It returns "" if it can.
+func (q Query) WhyIdle(objects []object.Object) string {
+	if !slices.ContainsFunc(objects, func(o object.Object) bool { return q.Match.Matches(o.Content) }) {
+		return "its match fits no object"
+	}
+	isUsed := func(path object.Path) bool {
+		return slices.ContainsFunc(objects, func(o object.Object) bool { return len(kinds.ValuesAt(o, path)) > 0 })
+	}
+	needed := slices.Concat(q.Same, []object.Path{q.Selecting, q.SelectedBy})
+	if !slices.ContainsFunc(q.NamedBy, isUsed) {
+		needed = append(needed, q.NamedBy...)
+	}
+	for _, path := range needed {
+		if path != nil && !isUsed(path) {
+			return "no object has " + path.String()
+		}
+	}
+	return ""
+}
+
 // Index answers one query.
 type Index struct {
 	query Query

@@ -29,7 +29,7 @@ tests: "RequiredLabels names each label that is missing": {
 }
 
 tests: "AllowedRegistries reads a name as the runtime does, and is not misled by a prefix": {
-	let good = ["example.com/a:1", "ghcr.io/ours/a", "nginx:1", "docker.io/library/nginx"]
+	let good = ["example.com/a:1", "ghcr.io/ours/a", "nginx:1", "docker.io/nginx", "docker.io/library/nginx"]
 	let bad = ["example.com.evil.io/a", "ghcr.io/ourselves/a", "bitnami/nginx", "example.com:5000/a", "localhost/a"]
 	objects: [_withImages & {#in: "registries", #images: [for group in [good, bad] for image in group {image}]}]
 	want: denials: [for image in bad {message: "the image \(image) is not from example.com or ghcr.io/ours/ or docker.io/library"}]
