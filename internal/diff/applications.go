@@ -49,11 +49,12 @@ func filesOfApplication(files fs.FS, application *v1alpha1.ApplicationSpec) reac
 			names = append(names, patch.Path)
 		}
 		for _, name := range names {
-			if strings.HasPrefix(name, "$") || path.IsAbs(name) {
+			switch {
+			case strings.HasPrefix(name, "$") || path.IsAbs(name):
 				_, name, _ = strings.Cut(name, "/")
-			} else if source.RepoURL == "" && source.Path != "" {
+			case source.RepoURL == "" && source.Path != "":
 				name = path.Join(source.Path, name)
-			} else {
+			default:
 				continue
 			}
 			matches, _ := fs.Glob(files, name) // the render reports a broken pattern

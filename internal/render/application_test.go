@@ -78,8 +78,8 @@ func TestAChartSourceTakesItsValuesInArgoCDsOrder(t *testing.T) {
 
 	files["chart/.argocd-source-shop.yaml"] = "helm: {parameters: [{name: a, value: updated, forcestring: true}], version: v3}"
 	wantTexts(t, renderApplication(t, files, "sources: [{path: chart, helm: {valueFiles: [prod.yaml]}}]"), "a: string updated", "b: string file")
-	files["chart/.argocd-source.yaml"] = "helm: {paramters: []}"
-	wantTexts(t, renderApplication(t, files, "sources: [{path: chart}]"), "chart/.argocd-source.yaml:1", `unknown field "paramters"`)
+	files["chart/.argocd-source.yaml"] = "helm: {parametters: []}"
+	wantTexts(t, renderApplication(t, files, "sources: [{path: chart}]"), "chart/.argocd-source.yaml:1", `unknown field "parametters"`)
 }
 
 func TestAKustomizeSourceEditsItsKustomization(t *testing.T) {

@@ -123,7 +123,7 @@ func (u *Used) Add(more Used) {
 }
 
 // ApplicationID returns the id of the Application that the sync stands for. It must stand for one.
-func (o Output) ApplicationID() object.ID {
+func (r Output) ApplicationID() object.ID {
 	kind := kinds.Application
-	return object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: o.Application.Namespace, Name: o.Application.Name}
+	return object.ID{Group: kind.Group, Kind: kind.Kind, Namespace: r.Application.Namespace, Name: r.Application.Name}
 }

@@ -5,7 +5,7 @@ import "testing"
 func TestClosest(t *testing.T) {
 	known := []string{"name", "port", "ports", "replicas", "image"}
 	for written, want := range map[string]string{
-		"replica": "replicas", "Replicas": "replicas", "nmae": "name", "portss": "ports", "prot": "port",
+		"replica": "replicas", "Replicas": "replicas", "naem": "name", "portss": "ports", "prot": "port",
 		"x": "", "": "", "registry": "",
 	} {
 		if got := Closest(written, known); got != want {

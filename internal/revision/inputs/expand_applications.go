@@ -71,7 +71,7 @@ func (e *expansion) limitRoot(own v1alpha1.SyncSpec) {
 func (e *expansion) rendersItself(application *v1alpha1.ApplicationSpec) bool {
 	request := e.request
 	request.Settings, request.Extra = e.Settings, "as "+application.Namespace+"/"+application.Name
-	request.Settings.Application = application
+	request.Application = application
 	rendered, err := e.read(e.ctx, request)
 	if err != nil {
 		return true // the root then fails with the same error, and changes nothing
