@@ -194,24 +194,18 @@ func (e Evidence) Logs(ctx context.Context, pod *corev1.Pod, redactor object.Red
 // Manifest returns an entry's content with no secret value, and no digest of one.
 // It also hides the copies of a Secret's values that a chart has put into the object.
 func (e Evidence) Manifest(ctx context.Context, sync object.Owner, entry *plan.Entry) (map[string]any, error) {
-	o := entry.Decision.Object
-	id := o.ID()
+	o := entry.Decision.Object.WithSecretFields(entry.Decision.Copies...)
 	hide := func(any) any { return object.Redacted }
 	content := o.WithoutSecretValues().ReplaceSecretFields(hide)
 
+	// The render did not know the values that others have put into these Secrets.
 	var secrets []object.Object
-	query := kube.Query{Resource: kube.Secrets, Namespace: id.Namespace, Labels: sync.Selector()}
-	hasSecret := func(other *plan.Entry) bool { return other.Decision.Object.ID().IsSecret() }
-	if slices.ContainsFunc(e.Entries, hasSecret) {
+	isSecret := func(other *plan.Entry) bool { return other.Decision.Object.ID().IsSecret() }
+	if slices.ContainsFunc(e.Entries, isSecret) {
+		query := kube.Query{Resource: kube.Secrets, Namespace: o.ID().Namespace, Labels: sync.Selector()}
 		if err := e.Client.Each(ctx, query, func(secret object.Object) { secrets = append(secrets, secret) }); err != nil {
 			return nil, fmt.Errorf("the sync's Secrets could not be read, so a copy of their values could not be hidden: %w", err)
 		}
 	}
-	redactor := object.NewCopyRedactor(secrets...)
-	return object.Map(object.ReplaceScalars(content, func(scalar any) any {
-		if text, isText := scalar.(string); isText {
-			return redactor.Redact(text)
-		}
-		return scalar
-	})), nil
+	return object.NewCopyRedactor(secrets...).RedactContent(content), nil
 }

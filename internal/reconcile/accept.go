@@ -93,6 +93,7 @@ func (l *loop) judgeAndEnforce(
 	endings := judgement.Result.Settings.Endings
 	if len(denied) > 0 {
 		l.intake.rejudgeAt = endings.NextEnd(judgement.Input.Now)
+		found.diff = new(l.compare(judgement.Result.Decisions, resolved.Secrets, history.ToDecide))
 		return denied
 	}
 	// These change with the time, so the status gets them anew at each pass.

@@ -65,6 +65,9 @@ func (l *loop) recordRejection(found *candidate, rejection error) {
 	entry := l.newEntry(found, history.Invalid)
 	if _, isDenied := errors.AsType[revision.Denied](rejection); isDenied {
 		entry.Outcome = history.Denied
+		if found.diff != nil { // for whoever is to approve the denial
+			entry.Diff = *found.diff
+		}
 	}
 	entry.Reason = rejection.Error()
 	l.state.History = l.state.History.Tried(entry)

@@ -33,6 +33,7 @@ type History struct {
 // JudgeCache lets policy skip the objects that it would judge the same as last time. The zero value is ready to use.
 type JudgeCache struct {
 	results, deleteHooks policy.ResultCache
+	copies               copyFinder
 	isOff                bool
 }
 
@@ -82,8 +83,9 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	result.Violations = slices.Concat(result.Violations, denyEmptied(resolved.Emptied(history.UsedFiles)))
 	result.Settings.NeverPrune, result.Settings.NeedsApproval = resolved.NeverPrune, resolved.NeedsApproval
 	result.Settings.Endings = result.Settings.Endings.Matching(result.Decisions)
+	result.Decisions = cache.copies.withCopies(result.Decisions)
 	j.Result = result
-	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...))
+	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...), cache.copies.redactor)
 	j.Warnings = append(j.Warnings, result.Settings.Endings.Warnings(history.Now)...)
 	return j, nil
 }
@@ -133,12 +135,12 @@ func denyEmptied(files []object.EmptyFile) []policydata.Violation {
 }
 
 // splitViolations separates the warnings from the denials, and redacts the messages of violations.
-func splitViolations(result policydata.Result, redactor object.Redactor) (warnings []string, denied Denied) {
+func splitViolations(result policydata.Result, variables, copies object.Redactor) (warnings []string, denied Denied) {
 	for _, warning := range result.Warnings {
 		warnings = append(warnings, warning.String())
 	}
 	for _, violation := range result.Violations {
-		violation.Message = redactor.Redact(violation.Message)
+		violation.Message = copies.Redact(variables.Redact(violation.Message))
 		if violation.Denied {
 			denied = append(denied, violation)
 		} else {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/model/history"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -61,6 +62,11 @@ func (d *confirmData) addPart(r *request, known *control.Known, each control.Syn
 		return
 	}
 	d.Rollback.Parts = append(d.Rollback.Parts, rollbackPart{name, r.diffOf(known, each.Preview.Diff)})
+	for _, change := range each.Preview.Diff.Changes {
+		if change.Action == history.Removed && kinds.Of(change.Object).StoredData {
+			d.Cautions = append(d.Cautions, change.Object.String()+" holds data, so it is deleted only if policy or an approval says so.")
+		}
+	}
 	for _, task := range each.Preview.Tasks {
 		d.Cautions = append(d.Cautions, task.String()+" has run since then, and its work is not undone.")
 	}

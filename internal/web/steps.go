@@ -68,7 +68,10 @@ func (r *request) stepRowOf(n *cause.Node, depth int) stepRow {
 	shown := min(len(waiters), maxWaiters)
 	row.MoreWaiters = len(waiters) - shown
 	for _, waiter := range waiters[:shown] {
-		row.Waiters = append(row.Waiters, r.stepRowOf(waiter, depth-1))
+		below := r.stepRowOf(waiter, depth-1)
+		// Only the cause raises the alarm: its waiters are overdue because it is.
+		below.Badge = badgeOf(waiter.State)
+		row.Waiters = append(row.Waiters, below)
 	}
 	return row
 }

@@ -177,3 +177,33 @@ func TestOpenTabsMakeNoRequestWhileNothingChanges(t *testing.T) {
 		return ""
 	})
 }
+
+func TestADenialIsApprovedBesideItsDiff(t *testing.T) {
+	l := newLab(t)
+	const policy = `package policy
+rules: calm: {object: _, if object.data.key == "loud" {deny: "it is too loud": true}}`
+	l.Commit(files{"app/a.yaml": configMap("a", "quiet"), "app/policy.cue": policy})
+	l.startController()
+	l.addSync("app")
+	_, address := l.startPage()
+	page := l.openTab(address).visit("/").shows("h2", "1 of 1 ready")
+	l.Commit(files{"app/a.yaml": configMap("a", "loud"), "app/policy.cue": policy})
+	page.shows("#urgent", "it is too loud").click("Policy denies").shows("#diff", "quiet", "loud")
+}
+
+func TestACopyOfASecretStaysHiddenOnceTheSecretIsGone(t *testing.T) {
+	l := newLab(t)
+	const password = "s3cr3t-Pa55word-xyz"
+	l.Commit(files{
+		"app/secret.yaml": "{apiVersion: v1, kind: Secret, metadata: {name: login, namespace: $NS}, stringData: {password: " + password + "}}",
+		"app/copy.yaml":   configMap("copy", "postgres://shop:"+password+"@db"),
+	})
+	l.startController()
+	l.addSync("app")
+	_, address := l.startPage()
+	page := l.openTab(address).visit("/").shows("h2", "1 of 1 ready")
+	l.Run(0, "suspend", "app")
+	page.visit("app").shows(".banner", "Nothing is checked")
+	l.Kubectl("delete", "secret/login")
+	page.visit("app/object?id=ConfigMap/$NS/copy").shows("pre", "key: (redacted)").lacks(password)
+}

@@ -61,7 +61,7 @@ rules: history: {match: kind: "Deployment", object: spec: revisionHistoryLimit: 
 	page.visit("shop/objects").shows("#objects", "login").picture("objects")
 	page.click("$NS/api").shows("#rules", "history adds spec.revisionHistoryLimit", "shop/policy.cue:3").picture("object")
 	page.visit("shop/object?id=Secret/$NS/login").shows("pre", "password: (redacted)").lacks(password)
-	page.visit("shop/object?id=ConfigMap/$NS/copy").shows("pre", "shop:(redacted)@db").lacks(password, "<img src=\"x\"")
+	page.visit("shop/object?id=ConfigMap/$NS/copy").shows("pre", "key: (redacted)").lacks(password)
 
 	page.visit("/")
 	l.Commit(tree("2"))

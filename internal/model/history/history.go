@@ -70,12 +70,15 @@ func (h History) Tried(entry Entry) History {
 	return append(slices.Clip(h.WithoutWaiting()), entry).trimmed()
 }
 
-// WithoutWaiting records that no revision waits any longer.
+// WithoutWaiting records that no revision waits for an approval any longer.
 func (h History) WithoutWaiting() History {
-	if h.Last().Outcome != Waiting {
-		return h
+	switch h.Last().Outcome {
+	case Waiting:
+		return h.with(len(h)-1, func(entry *Entry) { entry.Outcome, entry.Diff = Superseded, entry.Diff.Within(ToKeep) })
+	case Denied:
+		return h.with(len(h)-1, func(entry *Entry) { entry.Diff = Diff{} })
 	}
-	return h.with(len(h)-1, func(entry *Entry) { entry.Outcome, entry.Diff = Superseded, entry.Diff.Within(ToKeep) })
+	return h
 }
 
 // Accepted records a revision that is now enforced. One that renders as the last did gets no entry.

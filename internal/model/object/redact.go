@@ -122,6 +122,16 @@ func (r Redactor) Redact(text string) string {
 	return r.replacer.Replace(text)
 }
 
+// RedactContent returns a copy of an object's content without any known value.
+func (r Redactor) RedactContent(content map[string]any) map[string]any {
+	return Map(ReplaceScalars(content, func(scalar any) any {
+		if text, isText := scalar.(string); isText {
+			return r.Redact(text)
+		}
+		return scalar
+	}))
+}
+
 // scalarTexts returns every scalar inside value, as text.
 // It accepts any shape, because errors tend to quote the values of a malformed Secret.
 func scalarTexts(value any) []string {

@@ -149,6 +149,8 @@ type Decision struct {
 	Bridge bool `json:"bridge,omitempty"`
 	// Effects tell people what the rules did. Nothing is decided from them.
 	Effects []Effect `json:"effects,omitempty"`
+	// Copies are the fields that repeat a value of one of the revision's Secrets. They are not shown to people.
+	Copies []object.Path `json:"copies,omitempty"`
 
 	// The remaining fields do not come from policy, but from the Sync, or from the object's chart or wrapper.
 
