@@ -100,10 +100,12 @@ func must(t *testing.T, err error) {
 func TestTheWholeStoryGoesAsToldAndThenTheInstructionsWork(t *testing.T) {
 	_, err := perform(t, options{story: story, keep: true}, "Pods are simulated. In", func(output string) {
 		_, instructions, _ := strings.Cut(output, "Your turn")
-		page := readPage(t, regexp.MustCompile(`http://127\S+/\n`).FindString(instructions))
+		address := strings.TrimSpace(regexp.MustCompile(`http://127\S+/\n`).FindString(instructions))
+		page := readPage(t, address)
 		must(t, outcome{says: []string{"Delete PersistentVolumeClaim/reports/invoices"}}.check(result{output: page}))
 		must(t, outcome{says: []string{"ImagePullBackOff"}}.check(result{output: page}))
-		must(t, outcome{says: []string{"Rotate payments"}}.check(result{output: page}))
+		rotation := readPage(t, address+"syncs/gitops-ops-system/payments/trust/payments")
+		must(t, outcome{says: []string{"Pod/payments/payments-0"}}.check(result{output: rotation}))
 		var script strings.Builder
 		for line := range strings.Lines(instructions) {
 			if strings.HasPrefix(line, "    ") {

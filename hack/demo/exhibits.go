@@ -74,7 +74,7 @@ func (s *stage) setUpExhibits() {
 	if s.err == nil {
 		s.err = os.WriteFile(s.path("home", "syncs.yaml"), syncs, 0o600)
 	}
-	s.run(kubectl("apply", "-f", "syncs.yaml"), outcome{says: []string{"reports created"}})
+	s.run(command{"kubectl", []string{"apply", "-f", "syncs.yaml"}}, outcome{says: []string{"reports created"}})
 	for _, name := range exhibits {
 		s.runUntil(gitopsOps("status", name), outcome{says: []string{"Ready " + name}})
 	}
