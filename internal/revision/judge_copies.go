@@ -41,7 +41,10 @@ func (f *copyFinder) withCopies(decisions []policydata.Decision) []policydata.De
 		o := decision.Object
 		found, isKnown := f.searched[o.ID()]
 		if !isKnown || !object.Same(found.content, o.Content) {
-			found = searchedObject{o.Content, o.FieldsNotIn(f.redactor.RedactContent(o.Content))}
+			found = searchedObject{content: o.Content}
+			if redacted := f.redactor.RedactContent(o.Content); !object.Same(redacted, o.Content) {
+				found.copies = o.FieldsNotIn(redacted)
+			}
 		}
 		searched[o.ID()] = found
 		decisions[i].Copies = found.copies

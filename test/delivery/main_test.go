@@ -11,6 +11,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/testing/testcluster"
@@ -127,6 +128,14 @@ func (l lab) commitAndAwait(tree files) string {
 // awaitFetch returns once the sync has fetched, and has nothing more to do.
 func (l lab) awaitFetch(exit int) {
 	l.T.Helper()
+	// The command waits only a moment for a process that is starting.
+	l.Eventually(func() string {
+		current, err := control.Handle{Client: l.Client, Sync: l.Owner()}.Status(l.T.Context())
+		if current.RunBy == "" {
+			return fmt.Sprintf("no process runs the sync; last error %v", err)
+		}
+		return ""
+	})
 	l.do(exit, "reconcile")
 }
 
