@@ -2,19 +2,22 @@ package v1alpha1
 
 // Delivery says when a revision is taken, when it is given up, and who hears of that.
 type Delivery struct {
-	// Approval is Manual if each revision that changes something waits for `gitops-ops approve`.
-	// It covers this Sync's own objects. A child Sync has a setting of its own.
+	// Approval says whether a revision that changes something waits for `gitops-ops approve`. The default is
+	// `Automatic`, which does not wait. `Manual` covers only this Sync's own objects, so each child Sync needs its own
+	// setting.
 	Approval Approval `json:"approval,omitempty"`
 
-	// Rollback is OnFailure if a revision that fails or times out is replaced by the last healthy one.
-	// A child Sync that reads the same commits inherits its parent's.
+	// Rollback says whether the Sync returns to the last healthy revision when a new revision fails or passes
+	// `timeout`. The default is `Never`. A child Sync that reads the same commits inherits its parent's setting, unless
+	// it has its own.
 	Rollback Rollback `json:"rollback,omitempty"`
 
-	// Notify lists the channels that hear of changes of state. A child Sync that has none inherits its parent's.
+	// Notify lists the channels that get a message when the Sync's state changes. A child Sync that lists none inherits
+	// its parent's channels.
 	// +kubebuilder:validation:MaxItems=10
 	Notify []Notify `json:"notify,omitempty"`
 
-	// CommitStatus marks each commit in the forge.
+	// CommitStatus marks each commit as pending, failed or successful on GitHub, GitLab or Gitea.
 	CommitStatus *CommitStatus `json:"commitStatus,omitempty"`
 }
 
@@ -40,10 +43,10 @@ const (
 
 // Notify is a chat channel, a pager or a webhook.
 type Notify struct {
-	// SecretRef names a Secret in the Sync's namespace, whose key url says where messages go.
+	// SecretRef names a Secret in the Sync's namespace whose key `url` holds the channel's address.
 	SecretRef LocalReference `json:"secretRef"`
 
-	// Events are the changes of state to send. By default all are sent.
+	// Events lists the states that the channel is told about. The default is all four.
 	// +kubebuilder:validation:MaxItems=4
 	Events []NotifyEvent `json:"events,omitempty"`
 }
@@ -62,12 +65,13 @@ const (
 
 // CommitStatus is the way to the forge that has the Sync's repository.
 type CommitStatus struct {
+	// Provider is the kind of server that hosts the repository.
 	Provider Provider `json:"provider"`
 
-	// SecretRef names a Secret in the Sync's namespace, whose key token may set commit statuses.
+	// SecretRef names a Secret in the Sync's namespace whose key `token` holds a token that may set commit statuses.
 	SecretRef LocalReference `json:"secretRef"`
 
-	// APIURL is by default derived from the repository's URL.
+	// APIURL is the address of the provider's API. By default it is derived from the repository's address.
 	// +kubebuilder:validation:MaxLength=2048
 	// +kubebuilder:validation:Pattern=`^https?://[^@?#]+$`
 	APIURL string `json:"apiURL,omitempty"`

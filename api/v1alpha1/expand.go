@@ -13,24 +13,29 @@ const (
 
 // ExpandedFrom names the Flux Kustomization that a Sync stands for. The Sync's parent sets it.
 type ExpandedFrom struct {
-	// Namespace is the Kustomization's. The Sync's variables and keys are read there.
-	// Only a Sync in the controller's namespace may name another namespace than its own.
+	// Namespace is the Kustomization's namespace, where the Sync reads its variables, decryption keys and kubeconfig.
+	// Only a Sync in the controller's namespace may name a namespace other than its own.
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace"`
+	// Name is the Kustomization's name.
 	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
-	// Source is the Flux source that the Sync reads. The Secrets of git and oci are read in its namespace.
+	// Source names the Flux source that the Kustomization reads. The Secrets that `git` and `oci` name are read in that
+	// source's namespace.
 	Source SourceReference `json:"source"`
-	// OtherRepository says that the source is not the root Sync's.
+	// OtherRepository is true if the Kustomization reads another source than the root Sync does.
 	OtherRepository bool `json:"otherRepository,omitempty"`
 }
 
 // SourceReference names a GitRepository or an OCIRepository of Flux.
 type SourceReference struct {
+	// Kind is the kind of the Flux source, such as `GitRepository` or `OCIRepository`.
 	Kind string `json:"kind"`
+	// Namespace is the namespace of the Flux source.
 	// +kubebuilder:validation:MaxLength=63
 	Namespace string `json:"namespace"`
-	Name      string `json:"name"`
+	// Name is the name of the Flux source.
+	Name string `json:"name"`
 }
 
 // ReferenceNamespace returns the namespace of the Sync's variables, keys and kubeconfig.
