@@ -1,3 +1,4 @@
+# docs/guides/review-pull-requests.md has the setup.
 name: gitops-ops diff
 description: Shows what a pull request changes in the cluster, what restarts, and in what order.
 
@@ -33,11 +34,11 @@ outputs:
     description: The exit status of diff. 0 is no changes, 1 changes (also files that it could not compare), 2 an error, 3 a denial.
     value: ${{ steps.diff.outputs.status }}
 
-# Expressions go in env and never in run, where a branch's name would be read as shell.
+# Put expressions in env, never in run. In run, the shell would read a branch's name as code.
 runs:
   using: composite
   steps:
-    # hashFiles and setup-go's own cache see only the workspace, and an action lies outside it.
+    # Compute the cache key here. hashFiles and setup-go's own cache see only the workspace, and an action lies outside it.
     - id: source
       shell: bash
       run: |
@@ -64,7 +65,7 @@ runs:
         cd "$GITHUB_ACTION_PATH"
         GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0 go build -trimpath -buildvcs=false -o "$RUNNER_TEMP/gitops-ops-action/gitops-ops" ./cmd/gitops-ops
 
-    # Saved now, so that a denial does not cost the next push another build.
+    # Save the program before diff runs. Otherwise a job that fails on a denial would leave the next push to build again.
     - if: steps.cache.outputs.cache-hit != 'true'
       uses: actions/cache/save@v5
       with:
@@ -94,7 +95,7 @@ runs:
           exit 2
         }
 
-        # The event's base.sha can be older than the merge commit that is checked out.
+        # Use the target branch. The event's base.sha can be older than the base of the merge commit that is checked out.
         base=${DIFF_BASE:-${TARGET_BRANCH:+origin/$TARGET_BRANCH}}
         [ -n "$base" ] || fail "This job is not for a pull request, so it needs the input base."
         args=("--base=$base")
@@ -131,7 +132,7 @@ runs:
           [ -z "$directory" ] || args+=("$directory")
         done <<<"$DIFF_DIRECTORIES"
 
-        # One stream, because the runner keeps no order between two.
+        # Merge stderr into stdout, because the runner keeps no order between the two streams.
         status=0
         "$RUNNER_TEMP/gitops-ops-action/gitops-ops" diff "${args[@]}" 2>&1 || status=$?
         echo "status=$status" >>"$GITHUB_OUTPUT"

@@ -1,4 +1,4 @@
-# Shows what a merge request changes in the cluster. docs/comments.md has the setup.
+# Shows what a merge request changes in the cluster. docs/guides/review-pull-requests.md has the setup.
 gitops-ops-diff:
   image: golang:1.26
   rules:
@@ -9,13 +9,13 @@ gitops-ops-diff:
   variables:
     GIT_DEPTH: "0" # diff needs the merge base.
     GITOPS_OPS_VERSION: latest
-    DIFF_DIRECTORIES: "" # One a line.
+    DIFF_DIRECTORIES: "" # The folders to compare, one per line. Empty means the repository's root.
     DIFF_RECURSIVE: "false"
     DIFF_SYNC_FILE: ""
     DIFF_POLICY: ""
     DIFF_SCHEMAS: ""
     DIFF_KUBE_VERSION: ""
-    DIFF_COMMENT: auto # Comments if there is a token, which a fork's pipeline lacks.
+    DIFF_COMMENT: auto # true, false or auto. auto comments if there is a token. A fork's pipeline has none.
     DIFF_COMMENT_KEY: ""
   script:
     - |

@@ -80,6 +80,7 @@ type Restarted struct {
 	Group  string    `json:"group,omitempty"`
 	// Times is how often each pod is replaced, at most.
 	// The last pod to restart in one stage may come back with the content of the next stage.
+	// It may also be replaced again before it runs. Either spares it a restart.
 	Times   int      `json:"times"`
 	Reasons []string `json:"reasons"`
 }

@@ -25,6 +25,11 @@ const (
 )
 
 // compact merges packs once there are too many, and so drops what is not needed. The caller holds the lock.
+//
+// It keeps the recently used tips: refs, commits named by hash, submodule commits and force-pushed commits. So a range
+// of versions keeps each of the day's tags. What is dropped is fetched again on demand. A branch that moves to an old
+// commit, or far ahead to a cached one, costs the commits in between. An old commit costs its files, and on some
+// servers so does a new commit that restores an old file.
 func (c *cache) compact(ctx context.Context, inUse plumbing.Hash) error {
 	packs := c.packs()
 	if len(packs) <= maxPacks {

@@ -104,6 +104,7 @@ func (g *Repository) fetchRequests(
 			haves := packs.haves(ctx, g.cache.tips())
 			// Only a first fetch is shallow. In a later one, that would make the server send every file again, and
 			// leave out the commits that tell a force-push.
+			// So a ref that shares no history with the cache costs all of its commits.
 			shallow := direct && len(haves) == 0
 			if !yield(fetchRequest{wants: missing, haves: haves, cached: packs, shallow: shallow}) {
 				return

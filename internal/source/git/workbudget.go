@@ -25,6 +25,9 @@ const (
 //
 // A budget is never held while waiting for a server, or else servers that hang would stop every other fetch. Receiving
 // a pack needs none, since it goes straight to disk.
+//
+// The budgets cover only indexing and merging packs. They do not cover a server's list of refs, or what each open
+// repository keeps in memory. Nor do they cover reading a file, which also loads the file that it is a delta of.
 var (
 	smallWork = semaphore.NewWeighted(maxJobs)
 	largeWork = semaphore.NewWeighted(largeWorkObjects)
