@@ -1,7 +1,7 @@
 // Package record stores what must outlive the process, in Secrets in the sync's namespace.
 // A sync's State goes into a Store, and comes out again on Load. Commands write Requests, and the loop reads them.
 //
-// A record is one head Secret, and part Secrets that hold the entries. docs/record.md describes the format.
+// A record is one head Secret, and part Secrets that hold the entries. docs/reference/record.md has the format.
 package record
 
 import (
