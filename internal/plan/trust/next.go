@@ -9,6 +9,8 @@ import (
 )
 
 // startTimeout is the longest that a starting pod delays the next stage, which would replace that pod again.
+// A pod that has yet to be created delays nothing. So a group's last member may skip a stage, or be replaced again
+// before it runs.
 const startTimeout = time.Minute
 
 // pass is the state of one call of Next.
