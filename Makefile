@@ -37,7 +37,7 @@ export GOLANGCI_LINT_CACHE := $(abspath bin/.tools/lint-cache)
 .PHONY: build image dist generate test race faults fuzz soak release-test e2e peers systems bench demo lint check-generated tools control-plane
 
 build:
-	go build -o bin/gitops-ops ./cmd/gitops-ops
+	go build -ldflags='-s -w' -o bin/gitops-ops ./cmd/gitops-ops
 
 image:
 	GOOS= GOARCH= go run ./hack/image -name '$(IMAGE)' -o '$(IMAGE_ARCHIVE)' $(if $(GOARCH),-arch '$(GOARCH)')
@@ -52,6 +52,7 @@ release-test: dist control-plane
 
 generate: $(CONTROLLER_GEN)
 	$(CONTROLLER_GEN) object crd paths=./api/... output:crd:dir=api/v1alpha1
+	go run ./hack/reference
 
 # `make lint` vets, and doing so here would analyse every dependency a second time.
 test: control-plane
@@ -87,7 +88,7 @@ peers: $(PEERS)/bin/helm control-plane
 
 # The presets on the real products. It installs none of Debian's packages itself, since they start daemons.
 systems: control-plane $(OPENSEARCH)/bin/opensearch $(OLDER_OPENSEARCH)/bin/opensearch
-	@dpkg -s $(SYSTEMS_PACKAGES) >/dev/null || { echo 'make systems needs these from Debian (see docs/presets.md): $(SYSTEMS_PACKAGES)' >&2; exit 1; }
+	@dpkg -s $(SYSTEMS_PACKAGES) >/dev/null || { echo 'make systems needs these from Debian (see docs/reference/presets.md): $(SYSTEMS_PACKAGES)' >&2; exit 1; }
 	OPENSEARCH_PREFIX="$(realpath $(OPENSEARCH))" OLDER_OPENSEARCH_PREFIX="$(realpath $(OLDER_OPENSEARCH))" \
 		go test -tags systems -timeout 60m $(TESTFLAGS) ./test/systems
 

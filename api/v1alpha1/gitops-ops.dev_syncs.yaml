@@ -59,109 +59,162 @@ spec:
             type: object
           spec:
             default: {}
-            description: SyncSpec says what to sync, from where, and as whom.
+            description: Spec says what to sync, from where, and with whose rights.
             properties:
               application:
-                description: Application is set on a Sync that stands for an Application.
-                  Its sources are rendered in place of the path.
+                description: |-
+                  Application describes the Argo CD Application that this Sync stands for. The parent Sync sets it. Its `sources`
+                  are rendered in place of `path`.
                 properties:
                   createNamespace:
-                    description: CreateNamespace makes that Namespace, with NamespaceMetadata.
-                      It is never pruned.
+                    description: |-
+                      CreateNamespace creates the Namespace that `defaultNamespace` names, if it is missing. That Namespace is never
+                      pruned.
                     type: boolean
                   defaultNamespace:
-                    description: DefaultNamespace is for the objects that name no
-                      namespace. It moves no other object.
+                    description: DefaultNamespace is the namespace of the objects
+                      that name none. It moves no other object.
                     type: string
                   name:
+                    description: Name is the Application's name.
                     type: string
                   namespace:
-                    description: Namespace and Name are the Application's.
+                    description: Namespace is the Application's namespace.
                     type: string
                   namespaceMetadata:
-                    description: CommonMetadata holds labels and annotations. They
-                      win over an object's own.
+                    description: NamespaceMetadata holds labels and annotations for
+                      the Namespace that `createNamespace` creates.
                     properties:
                       annotations:
                         additionalProperties:
                           type: string
+                        description: Annotations are the annotations to add. Each
+                          replaces an existing annotation with the same key.
                         type: object
                       labels:
                         additionalProperties:
                           type: string
+                        description: Labels are the labels to add. Each replaces an
+                          existing label with the same key.
                         type: object
                     type: object
                   project:
-                    description: Project limits the objects that the sources may render.
+                    description: |-
+                      Project holds the limits of the Application's AppProject. A revision with an object outside these limits is
+                      refused.
                     properties:
                       clusterResourceBlacklist:
+                        description: |-
+                          ClusterResourceBlacklist lists the cluster-wide objects that are refused. It wins over
+                          `clusterResourceWhitelist`.
                         items:
                           description: ResourcePattern matches objects. Without a
                             Name it matches every name.
                           properties:
                             group:
+                              description: Group is a glob pattern for the object's
+                                API group. It is empty for the core group.
                               type: string
                             kind:
+                              description: Kind is a glob pattern for the object's
+                                kind.
                               type: string
                             name:
+                              description: Name is a glob pattern for the object's
+                                name. The default is every name.
                               type: string
                           type: object
                         type: array
                       clusterResourceWhitelist:
+                        description: ClusterResourceWhitelist lists the cluster-wide
+                          objects that are allowed. An empty list allows none.
                         items:
                           description: ResourcePattern matches objects. Without a
                             Name it matches every name.
                           properties:
                             group:
+                              description: Group is a glob pattern for the object's
+                                API group. It is empty for the core group.
                               type: string
                             kind:
+                              description: Kind is a glob pattern for the object's
+                                kind.
                               type: string
                             name:
+                              description: Name is a glob pattern for the object's
+                                name. The default is every name.
                               type: string
                           type: object
                         type: array
                       destinations:
+                        description: Destinations lists the clusters and namespaces
+                          that may receive objects.
                         items:
                           description: Destination names a cluster, by its address
                             or by its name, and a namespace. In a Project each is
                             a pattern.
                           properties:
                             name:
+                              description: Name is a glob pattern for the cluster's
+                                name in Argo CD. A leading `!` excludes what the pattern
+                                matches.
                               type: string
                             namespace:
+                              description: Namespace is a glob pattern for the namespace.
+                                A leading `!` excludes what the pattern matches.
                               type: string
                             server:
+                              description: Server is a glob pattern for the cluster's
+                                address. A leading `!` excludes what the pattern matches.
                               type: string
                           type: object
                         type: array
                       name:
+                        description: Name is the AppProject's name.
                         type: string
                       namespace:
-                        description: Namespace and Name are the AppProject's.
+                        description: Namespace is the AppProject's namespace.
                         type: string
                       namespaceResourceBlacklist:
+                        description: |-
+                          NamespaceResourceBlacklist lists the namespaced objects that are refused. It wins over
+                          `namespaceResourceWhitelist`.
                         items:
                           description: ResourcePattern matches objects. Without a
                             Name it matches every name.
                           properties:
                             group:
+                              description: Group is a glob pattern for the object's
+                                API group. It is empty for the core group.
                               type: string
                             kind:
+                              description: Kind is a glob pattern for the object's
+                                kind.
                               type: string
                             name:
+                              description: Name is a glob pattern for the object's
+                                name. The default is every name.
                               type: string
                           type: object
                         type: array
                       namespaceResourceWhitelist:
+                        description: NamespaceResourceWhitelist lists the namespaced
+                          objects that are allowed. An empty list allows none.
                         items:
                           description: ResourcePattern matches objects. Without a
                             Name it matches every name.
                           properties:
                             group:
+                              description: Group is a glob pattern for the object's
+                                API group. It is empty for the core group.
                               type: string
                             kind:
+                              description: Kind is a glob pattern for the object's
+                                kind.
                               type: string
                             name:
+                              description: Name is a glob pattern for the object's
+                                name. The default is every name.
                               type: string
                           type: object
                         type: array
@@ -170,114 +223,173 @@ spec:
                     - namespace
                     type: object
                   respectIgnoreDifferences:
-                    description: RespectIgnoreDifferences keeps a commit, too, from
-                      changing the fields that the Sync ignores.
+                    description: RespectIgnoreDifferences keeps even a commit from
+                      changing the fields that the Sync's `ignore` lists.
                     type: boolean
                   sources:
-                    description: Sources are rendered in order. If two have the same
-                      object, the later one wins.
+                    description: |-
+                      Sources lists the folders and charts to render, in order. If two sources have the same object, the later one
+                      wins.
                     items:
                       description: ApplicationSource is a folder or a chart. Its fields
                         have the names and the meanings that Argo CD gives them.
                       properties:
                         chart:
+                          description: Chart is the name of a chart in the repository
+                            at `repoURL`.
                           type: string
                         directory:
-                          description: DirectoryOptions choose the files of a plain
-                            folder.
+                          description: Directory chooses the files to read, if the
+                            source is a plain folder.
                           properties:
                             exclude:
+                              description: Exclude is a glob pattern for the files
+                                to skip. It wins over `include`.
                               type: string
                             include:
+                              description: Include is a glob pattern for the files
+                                to read. The default is every manifest file.
                               type: string
                             recurse:
+                              description: Recurse reads the subfolders too.
                               type: boolean
                           type: object
                         helm:
-                          description: HelmOptions are the arguments of `helm template`.
-                            ValueFiles come first, then Values, then the parameters.
+                          description: Helm holds the arguments of `helm template`,
+                            if the source is a chart.
                           properties:
                             apiVersions:
+                              description: APIVersions lists API versions that the
+                                chart's templates see as available.
                               items:
                                 type: string
                               type: array
                             fileParameters:
+                              description: |-
+                                FileParameters sets single values to the content of files, as Helm's `--set-file` does. They win over
+                                `parameters`.
                               items:
                                 description: HelmFileParameter is one --set-file.
                                 properties:
                                   name:
+                                    description: Name is the path of the value to
+                                      set, such as `config.text`.
                                     type: string
                                   path:
+                                    description: Path is the file that holds the value,
+                                      relative to the chart.
                                     type: string
                                 type: object
                               type: array
                             ignoreMissingValueFiles:
+                              description: IgnoreMissingValueFiles skips each entry
+                                of `valueFiles` that does not exist.
                               type: boolean
                             kubeVersion:
+                              description: KubeVersion is the version of Kubernetes
+                                that the chart's templates see.
                               type: string
                             namespace:
+                              description: Namespace is the namespace of the Helm
+                                release. The default is `defaultNamespace`.
                               type: string
                             parameters:
+                              description: Parameters sets single values, as Helm's
+                                `--set` does. They win over `values`.
                               items:
                                 description: HelmParameter is one --set, or with ForceString
                                   one --set-string.
                                 properties:
                                   forceString:
+                                    description: ForceString keeps the value a string,
+                                      as Helm's `--set-string` does.
                                     type: boolean
                                   name:
+                                    description: Name is the path of the value to
+                                      set, such as `image.tag`.
                                     type: string
                                   value:
+                                    description: Value is the value to set.
                                     type: string
                                 type: object
                               type: array
                             releaseName:
+                              description: ReleaseName is the name of the Helm release.
+                                The default is the Application's name.
                               type: string
                             skipCrds:
+                              description: SkipCRDs leaves out the chart's folder
+                                `crds`.
                               type: boolean
                             skipSchemaValidation:
+                              description: SkipSchemaValidation turns off the check
+                                of the values against the chart's schema.
                               type: boolean
                             valueFiles:
+                              description: ValueFiles lists files of values, relative
+                                to the chart. A later file wins over an earlier one.
                               items:
                                 type: string
                               type: array
                             values:
+                              description: Values holds values as YAML text. They
+                                win over `valueFiles`.
                               type: string
                           type: object
                         kustomize:
-                          description: KustomizeOptions edit the folder's kustomization
-                            before it is built.
+                          description: Kustomize edits the kustomization before it
+                            is built, if the source has one.
                           properties:
                             commonAnnotations:
                               additionalProperties:
                                 type: string
+                              description: CommonAnnotations adds annotations to every
+                                object, as kustomize does.
                               type: object
                             commonLabels:
                               additionalProperties:
                                 type: string
+                              description: CommonLabels adds labels to every object,
+                                and to its selectors and pod templates.
                               type: object
                             components:
+                              description: Components lists folders of kustomize components
+                                to add, relative to the source's `path`.
                               items:
                                 type: string
                               type: array
                             ignoreMissingComponents:
+                              description: IgnoreMissingComponents skips each entry
+                                of `components` whose folder does not exist.
                               type: boolean
                             images:
-                              description: Images have the form that `kustomize edit
-                                set image` takes.
+                              description: Images changes container images. Each entry
+                                has the form that `kustomize edit set image` takes.
                               items:
                                 type: string
                               type: array
                             labelIncludeTemplates:
+                              description: LabelIncludeTemplates adds `commonLabels`
+                                to pod templates even if `labelWithoutSelector` is
+                                set.
                               type: boolean
                             labelWithoutSelector:
+                              description: LabelWithoutSelector keeps `commonLabels`
+                                out of selectors and pod templates.
                               type: boolean
                             namePrefix:
+                              description: NamePrefix is put before each object's
+                                name.
                               type: string
                             nameSuffix:
+                              description: NameSuffix is put after each object's name.
                               type: string
                             namespace:
+                              description: Namespace puts every namespaced object
+                                in this namespace.
                               type: string
                             patches:
+                              description: Patches lists patches to add to the kustomization.
                               items:
                                 description: KustomizePatch is an item of a kustomization's
                                   patches.
@@ -285,32 +397,55 @@ spec:
                                   options:
                                     additionalProperties:
                                       type: boolean
+                                    description: Options holds kustomize's options
+                                      for the patch, such as `allowNameChange`.
                                     type: object
                                   patch:
+                                    description: Patch is the text of the patch, in
+                                      place of `path`.
                                     type: string
                                   path:
+                                    description: Path is the file that holds the patch,
+                                      relative to the kustomization.
                                     type: string
                                   target:
-                                    description: Selector chooses the objects to patch.
+                                    description: Target selects the objects to patch.
                                     properties:
                                       annotationSelector:
+                                        description: AnnotationSelector selects objects
+                                          by their annotations. It has the syntax
+                                          of a label selector.
                                         type: string
                                       group:
+                                        description: Group selects objects by their
+                                          API group.
                                         type: string
                                       kind:
+                                        description: Kind selects objects by their
+                                          kind.
                                         type: string
                                       labelSelector:
+                                        description: LabelSelector selects objects
+                                          by their labels, such as `app=web`.
                                         type: string
                                       name:
+                                        description: Name selects objects by their
+                                          name.
                                         type: string
                                       namespace:
+                                        description: Namespace selects objects by
+                                          their namespace.
                                         type: string
                                       version:
+                                        description: Version selects objects by their
+                                          API version, such as `v1`.
                                         type: string
                                     type: object
                                 type: object
                               type: array
                             replicas:
+                              description: Replicas sets the number of replicas of
+                                workloads.
                               items:
                                 description: KustomizeReplica sets the replicas of
                                   the workload with this name.
@@ -319,8 +454,10 @@ spec:
                                     anyOf:
                                     - type: integer
                                     - type: string
+                                    description: Count is the number of replicas.
                                     x-kubernetes-int-or-string: true
                                   name:
+                                    description: Name is the workload's name.
                                     type: string
                                 required:
                                 - count
@@ -329,16 +466,23 @@ spec:
                               type: array
                           type: object
                         path:
+                          description: Path is the folder to render, within the git
+                            repository.
                           type: string
                         ref:
-                          description: Ref lets other sources name this repository's
-                            files, as $REF/values.yaml.
+                          description: |-
+                            Ref gives this source a name, by which other sources read its files. With the name `values`, they write
+                            `$values/prod.yaml`.
                           type: string
                         repoURL:
-                          description: RepoURL and TargetRevision are empty for a
-                            folder of the Sync's own source.
+                          description: |-
+                            RepoURL is the address of a git repository or a chart repository. It is empty for a folder of the Sync's own
+                            source.
                           type: string
                         targetRevision:
+                          description: |-
+                            TargetRevision is the branch, tag or commit to read, or the chart's version. It is empty for a folder of the
+                            Sync's own source.
                           type: string
                       type: object
                     maxItems: 100
@@ -350,8 +494,9 @@ spec:
                 type: object
               approval:
                 description: |-
-                  Approval is Manual if each revision that changes something waits for `gitops-ops approve`.
-                  It covers this Sync's own objects. A child Sync has a setting of its own.
+                  Approval says whether a revision that changes something waits for `gitops-ops approve`. The default is
+                  `Automatic`, which does not wait. `Manual` covers only this Sync's own objects, so each child Sync needs its own
+                  setting.
                 enum:
                 - Automatic
                 - Manual
@@ -365,15 +510,17 @@ spec:
                   properties:
                     insecure:
                       description: |-
-                        Insecure reaches an OCI registry by plain HTTP, sends credentials to an http:// repository,
-                        and accepts any certificate of an https:// one.
+                        Insecure allows plain HTTP to an OCI registry, credentials over `http://`, and any certificate over `https://`.
+                        Others on the network can then read the credentials and change the charts.
                       type: boolean
                     secretRef:
-                      description: SecretRef names a Secret in the Sync's namespace,
-                        with username and password, or .dockerconfigjson; and ca.crt,
-                        tls.crt and tls.key.
+                      description: |-
+                        SecretRef names a Secret in the Sync's namespace that holds `username` and `password`, or `.dockerconfigjson`.
+                        For TLS it may also hold `ca.crt`, `tls.crt` and `tls.key`.
                       properties:
                         name:
+                          description: Name is the name of the object, which is in
+                            the Sync's namespace.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
@@ -381,6 +528,9 @@ spec:
                       - name
                       type: object
                     url:
+                      description: |-
+                        URL is the address of a chart repository or an OCI registry. The entry applies to every chart at or below this
+                        address.
                       maxLength: 2048
                       pattern: ^(https?|oci)://
                       type: string
@@ -390,26 +540,29 @@ spec:
                 maxItems: 100
                 type: array
               commitStatus:
-                description: CommitStatus marks each commit in the forge.
+                description: CommitStatus marks each commit as pending, failed or
+                  successful on GitHub, GitLab or Gitea.
                 properties:
                   apiURL:
-                    description: APIURL is by default derived from the repository's
-                      URL.
+                    description: APIURL is the address of the provider's API. By default
+                      it is derived from the repository's address.
                     maxLength: 2048
                     pattern: ^https?://[^@?#]+$
                     type: string
                   provider:
-                    description: Provider is a kind of forge.
+                    description: Provider is the kind of server that hosts the repository.
                     enum:
                     - github
                     - gitlab
                     - gitea
                     type: string
                   secretRef:
-                    description: SecretRef names a Secret in the Sync's namespace,
-                      whose key token may set commit statuses.
+                    description: SecretRef names a Secret in the Sync's namespace
+                      whose key `token` holds a token that may set commit statuses.
                     properties:
                       name:
+                        description: Name is the name of the object, which is in the
+                          Sync's namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -421,21 +574,25 @@ spec:
                 - secretRef
                 type: object
               commonMetadata:
-                description: CommonMetadata is added to every object, and not to its
-                  pods.
+                description: CommonMetadata adds labels and annotations to every object,
+                  but not to its pods.
                 properties:
                   annotations:
                     additionalProperties:
                       type: string
+                    description: Annotations are the annotations to add. Each replaces
+                      an existing annotation with the same key.
                     type: object
                   labels:
                     additionalProperties:
                       type: string
+                    description: Labels are the labels to add. Each replaces an existing
+                      label with the same key.
                     type: object
                 type: object
               components:
-                description: Components are folders of kustomize components, relative
-                  to the path.
+                description: Components lists folders of kustomize components to add,
+                  relative to `path`.
                 items:
                   type: string
                 type: array
@@ -445,15 +602,18 @@ spec:
                 properties:
                   provider:
                     default: sops
+                    description: Provider is the tool that encrypted the files.
                     enum:
                     - sops
                     type: string
                   secretRef:
                     description: |-
-                      SecretRef names a Secret in the Sync's namespace, with the keys that Flux uses, such as age.agekey.
-                      Only a Sync in the controller's namespace can also use the controller's own.
+                      SecretRef names a Secret in the Sync's namespace that holds the decryption keys, under Flux's names such as
+                      `age.agekey`. Only a Sync in the controller's namespace can also use the controller's own keys.
                     properties:
                       name:
+                        description: Name is the name of the object, which is in the
+                          Sync's namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -463,30 +623,35 @@ spec:
                 type: object
               deletionPolicy:
                 default: Orphan
-                description: DeletionPolicy says what becomes of the objects when
-                  the Sync is deleted.
+                description: |-
+                  DeletionPolicy says what happens to the objects when the Sync is deleted: `Orphan` leaves them running, and
+                  `Delete` prunes them. A suspended Sync always leaves its objects, and so does a Sync that is deleted together
+                  with its namespace.
                 enum:
                 - Orphan
                 - Delete
                 type: string
               dependsOn:
                 description: |-
-                  DependsOn lists the Syncs that must have been healthy before a revision is started:
-                  at the same commit, if they follow the same repository and ref.
+                  DependsOn lists the Syncs that must have been healthy before this Sync starts a new revision. A dependency that
+                  follows the same repository and ref must have been healthy at the same commit.
                 items:
                   description: Dependency names another Sync.
                   properties:
                     healthyFor:
-                      description: HealthyFor makes this Sync take only a revision
-                        that the other has been healthy at for so long.
+                      description: |-
+                        HealthyFor makes this Sync take only a revision that has stayed healthy in the other Sync for this long, such as
+                        `1h`.
                       maxLength: 32
                       pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                       type: string
                     name:
+                      description: Name is the name of the Sync to wait for.
                       minLength: 1
                       type: string
                     namespace:
-                      description: Namespace is by default that of the dependent Sync.
+                      description: Namespace is the namespace of the Sync to wait
+                        for. The default is this Sync's namespace.
                       type: string
                   required:
                   - name
@@ -495,8 +660,8 @@ spec:
                 type: array
               expand:
                 description: |-
-                  Expand lists the kinds that the Sync carries out itself, and does not apply for another controller.
-                  The Syncs that it applies inherit the list.
+                  Expand lists the kinds of Flux and Argo CD that the Sync carries out itself, instead of applying them for their
+                  own controllers. A child Sync inherits its parent's list.
                 items:
                   description: Expandable is a kind of another tool that a Sync can
                     carry out itself.
@@ -508,30 +673,37 @@ spec:
                 type: array
                 x-kubernetes-list-type: set
               expandedFrom:
-                description: ExpandedFrom is set on a Sync that stands for a Kustomization.
+                description: ExpandedFrom names the Flux Kustomization that this Sync
+                  stands for. The parent Sync sets it.
                 properties:
                   name:
+                    description: Name is the Kustomization's name.
                     maxLength: 253
                     type: string
                   namespace:
                     description: |-
-                      Namespace is the Kustomization's. The Sync's variables and keys are read there.
-                      Only a Sync in the controller's namespace may name another namespace than its own.
+                      Namespace is the Kustomization's namespace, where the Sync reads its variables, decryption keys and kubeconfig.
+                      Only a Sync in the controller's namespace may name a namespace other than its own.
                     maxLength: 63
                     type: string
                   otherRepository:
-                    description: OtherRepository says that the source is not the root
-                      Sync's.
+                    description: OtherRepository is true if the Kustomization reads
+                      another source than the root Sync does.
                     type: boolean
                   source:
-                    description: Source is the Flux source that the Sync reads. The
-                      Secrets of git and oci are read in its namespace.
+                    description: |-
+                      Source names the Flux source that the Kustomization reads. The Secrets that `git` and `oci` name are read in that
+                      source's namespace.
                     properties:
                       kind:
+                        description: Kind is the kind of the Flux source, such as
+                          `GitRepository` or `OCIRepository`.
                         type: string
                       name:
+                        description: Name is the name of the Flux source.
                         type: string
                       namespace:
+                        description: Namespace is the namespace of the Flux source.
                         maxLength: 63
                         type: string
                     required:
@@ -545,42 +717,51 @@ spec:
                 - source
                 type: object
               force:
-                description: Force allows deleting an object to create it again, if
-                  an immutable field changes. Stored data is never deleted.
+                description: |-
+                  Force lets the Sync delete any of its objects and create it again when an immutable field changes. It never
+                  deletes stored data.
                 type: boolean
               git:
-                description: Git is the source. A Sync that another Sync applies inherits
-                  its parent's.
+                description: |-
+                  Git is the git repository to read. A child Sync with neither `git` nor `oci` inherits its parent's source and
+                  credentials.
                 properties:
                   insecure:
-                    description: Insecure allows credentials to be sent to an http://
-                      URL, where others on the network can read them.
+                    description: Insecure allows the credentials to be sent to an
+                      `http://` address. Others on the network can then read them.
                     type: boolean
                   recurseSubmodules:
-                    description: RecurseSubmodules reads the repository's submodules
-                      too.
+                    description: |-
+                      RecurseSubmodules reads the repository's submodules too. A Sync outside the controller's namespace may use it
+                      only if the controller runs with `--allow-tenant-remotes`.
                     type: boolean
                   ref:
-                    description: Ref is the revision to follow. By default it is the
+                    description: |-
+                      Ref selects the revision to follow, by one of `branch`, `tag`, `name`, `semver` and `commit`. The default is the
                       repository's default branch.
                     properties:
                       branch:
+                        description: Branch follows the newest commit of this branch.
                         minLength: 1
                         type: string
                       commit:
-                        description: Commit is a full hash.
+                        description: |-
+                          Commit selects one commit by its full hash. It may be combined with `branch`, which narrows the search for the
+                          commit.
                         pattern: ^[0-9a-fA-F]{40}$
                         type: string
                       name:
-                        description: Name is a tag or a branch. If the repository
-                          has both, it is the tag, as in git.
+                        description: Name follows the tag of this name. If the repository
+                          has no such tag, it follows the branch of this name.
                         minLength: 1
                         type: string
                       semver:
-                        description: Semver follows the highest tag in a range.
+                        description: Semver follows the highest tag in this range
+                          of versions, such as `1.x`.
                         minLength: 1
                         type: string
                       tag:
+                        description: Tag follows this tag.
                         minLength: 1
                         type: string
                     type: object
@@ -591,10 +772,13 @@ spec:
                         has(self.name), has(self.semver)].filter(x, x).size() <= 1'
                   secretRef:
                     description: |-
-                      SecretRef names a Secret in the Sync's namespace, with the keys that Flux uses:
-                      username, password, bearerToken, ca.crt, identity, known_hosts, and those of a GitHub App.
+                      SecretRef names a Secret in the Sync's namespace that holds the repository's credentials. Its keys are Flux's:
+                      `username`, `password`, `bearerToken`, `ca.crt`, `identity`, `known_hosts`, and those of a GitHub App. A change
+                      to the Secret takes effect at once.
                     properties:
                       name:
+                        description: Name is the name of the object, which is in the
+                          Sync's namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -602,28 +786,35 @@ spec:
                     - name
                     type: object
                   url:
-                    description: URL begins with https://, http:// or ssh://, or has
-                      the form user@host:path. It holds no credentials.
+                    description: |-
+                      URL is the repository's address, which begins with `https://`, `http://` or `ssh://`, or has the form
+                      `user@host:path`. A local path, a password and a query are refused. So is a user name in an HTTP or HTTPS
+                      address, because it is often a token.
                     maxLength: 2048
                     type: string
                   verify:
-                    description: Verify refuses a revision that no trusted key has
-                      signed.
+                    description: |-
+                      Verify refuses a revision that no trusted key has signed. The Sync then reports `SourceFailed`, and goes on
+                      enforcing the last accepted revision.
                     properties:
                       mode:
                         default: HEAD
-                        description: Mode is HEAD for the commit, Tag for the tag,
-                          or TagAndHEAD.
+                        description: 'Mode says what must be signed: `HEAD` is the
+                          commit, `Tag` is the annotated tag, and `TagAndHEAD` is
+                          both.'
                         enum:
                         - HEAD
                         - Tag
                         - TagAndHEAD
                         type: string
                       secretRef:
-                        description: SecretRef names a Secret in the Sync's namespace,
-                          whose values are PGP or SSH public keys.
+                        description: |-
+                          SecretRef names a Secret in the Sync's namespace whose values are the trusted PGP or SSH public keys. A change to
+                          the Secret takes effect at once.
                         properties:
                           name:
+                            description: Name is the name of the object, which is
+                              in the Sync's namespace.
                             maxLength: 253
                             pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                             type: string
@@ -647,22 +838,32 @@ spec:
                     in secretRef
                   rule: '!self.url.matches(''^(https?://[^/]*@|ssh://[^/]*:[^/]*@|[a-z]+://[^/@:[]*:[0-9]*[^0-9/].*@|[a-z]+://.*[?#])'')'
               healthCheckExprs:
-                description: HealthCheckExprs judge the health of kinds, in CEL. A
-                  policy's own rule for health wins.
+                description: |-
+                  HealthCheckExprs defines the health of kinds with CEL expressions, as in Flux. They are tried in the order
+                  `inProgress`, `failed`, `current`. A policy's `health` rule for the same object wins.
                 items:
                   description: HealthExpressions judge one kind. They are tried in
                     the order inProgress, failed, current.
                   properties:
                     apiVersion:
+                      description: APIVersion is the API version of the objects to
+                        judge.
                       type: string
                     current:
+                      description: Current is a CEL expression that is true when the
+                        object is healthy.
                       type: string
                     failed:
+                      description: Failed is a CEL expression that is true when the
+                        object has failed.
                       type: string
                     inProgress:
+                      description: InProgress is a CEL expression that is true while
+                        the object is still on its way to health.
                       type: string
                     kind:
-                      description: Kind is by default every kind of the group.
+                      description: Kind is the kind of the objects to judge. The default
+                        is every kind of the API group.
                       type: string
                   required:
                   - apiVersion
@@ -672,20 +873,24 @@ spec:
                 type: array
               healthChecks:
                 description: |-
-                  HealthChecks are objects that must have been healthy for the Sync to be Ready, also if wait is false.
-                  They need not be the Sync's own.
+                  HealthChecks lists objects that must have been healthy before the Sync is Ready, even if `wait` is false. The
+                  objects need not belong to this Sync.
                 items:
                   description: HealthCheck names an object.
                   properties:
                     apiVersion:
-                      description: APIVersion is by default apps/v1.
+                      description: APIVersion is the object's API version. The default
+                        is `apps/v1`.
                       type: string
                     kind:
+                      description: Kind is the object's kind.
                       type: string
                     name:
+                      description: Name is the object's name.
                       type: string
                     namespace:
-                      description: Namespace is needed unless the kind has none.
+                      description: Namespace is the object's namespace. It is required
+                        unless the kind is cluster-wide.
                       type: string
                   required:
                   - kind
@@ -694,80 +899,101 @@ spec:
                 maxItems: 100
                 type: array
               helm:
-                description: Helm says how to render the chart that the path is.
+                description: Helm gives the release name and the values, if `path`
+                  is a Helm chart.
                 properties:
                   releaseName:
-                    description: ReleaseName is by default the chart's name.
+                    description: ReleaseName is the name of the Helm release. The
+                      default is the chart's name.
                     maxLength: 53
                     type: string
                   values:
-                    description: Values are seen by whoever may view the Sync. Put
-                      a secret in an encrypted values file instead.
+                    description: |-
+                      Values holds values for the chart, which win over `valuesFiles`. Anyone who may view the Sync can read them, so
+                      put secrets in an encrypted values file.
                     type: object
                     x-kubernetes-preserve-unknown-fields: true
                   valuesFiles:
-                    description: ValuesFiles are relative to the path. A later one
-                      wins.
+                    description: |-
+                      ValuesFiles lists files of values, relative to `path`. A later file wins over an earlier one, and all win over
+                      the chart's own `values.yaml`.
                     items:
                       type: string
                     maxItems: 100
                     type: array
                 type: object
               ignore:
-                description: Ignore leaves fields to others, once their object exists.
+                description: Ignore lists fields that the Sync leaves to others once
+                  their object exists.
                 items:
                   description: IgnoreRule names fields of some objects.
                   properties:
                     jqPaths:
-                      description: JQPaths are jq expressions that select fields of
-                        the manifest, such as .webhooks[].clientConfig.caBundle.
+                      description: JQPaths lists the fields as jq expressions on the
+                        manifest, such as `.webhooks[].clientConfig.caBundle`.
                       items:
                         type: string
                       type: array
                     paths:
-                      description: Paths are JSON pointers, such as /spec/replicas.
-                        With "", changes in git are applied, and drift is not repaired.
+                      description: |-
+                        Paths lists the fields as JSON pointers, such as `/spec/replicas`. The empty path `""` turns off drift repair for
+                        the whole object, while changes in git are still applied.
                       items:
                         type: string
                       type: array
                     target:
-                      description: Target is by default every object.
+                      description: Target selects the objects whose fields are ignored.
+                        The default is every object.
                       properties:
                         annotationSelector:
+                          description: AnnotationSelector selects objects by their
+                            annotations. It has the syntax of a label selector.
                           type: string
                         group:
+                          description: Group selects objects by their API group.
                           type: string
                         kind:
+                          description: Kind selects objects by their kind.
                           type: string
                         labelSelector:
+                          description: LabelSelector selects objects by their labels,
+                            such as `app=web`.
                           type: string
                         name:
+                          description: Name selects objects by their name.
                           type: string
                         namespace:
+                          description: Namespace selects objects by their namespace.
                           type: string
                         version:
+                          description: Version selects objects by their API version,
+                            such as `v1`.
                           type: string
                       type: object
                   type: object
                 maxItems: 100
                 type: array
               ignoreMissingComponents:
-                description: IgnoreMissingComponents leaves out the components whose
-                  folder does not exist.
+                description: IgnoreMissingComponents skips each entry of `components`
+                  whose folder does not exist.
                 type: boolean
               images:
-                description: Images changes the names, tags or digests of images,
-                  as kustomize does.
+                description: Images changes the names, tags or digests of container
+                  images, as kustomize does.
                 items:
                   description: Image replaces the image of this name.
                   properties:
                     digest:
+                      description: Digest sets the image's digest.
                       type: string
                     name:
+                      description: Name is the image to change, without a tag.
                       type: string
                     newName:
+                      description: NewName replaces the image's name.
                       type: string
                     newTag:
+                      description: NewTag replaces the image's tag.
                       type: string
                   required:
                   - name
@@ -775,8 +1001,9 @@ spec:
                 type: array
               interval:
                 default: 1m
-                description: Interval is how often git is asked. Drift is watched,
-                  not polled.
+                description: |-
+                  Interval is how often the source is checked for a new revision, at least `100ms`. Drift is watched, so its repair
+                  does not wait for the interval.
                 maxLength: 32
                 pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
@@ -784,16 +1011,23 @@ spec:
                 - message: it must be at least 100ms
                   rule: duration(self) >= duration('100ms')
               kubeConfig:
-                description: KubeConfig makes the Sync reconcile another cluster.
+                description: |-
+                  KubeConfig makes the Sync apply its objects to another cluster, as the user of the kubeconfig. If
+                  `serviceAccountName` is set, that ServiceAccount is impersonated there. The Sync's record stays in the
+                  controller's cluster.
                 properties:
                   secretRef:
-                    description: SecretRef names a Secret in the Sync's namespace.
-                      Its kubeconfig may name no file, exec plugin or auth provider.
+                    description: |-
+                      SecretRef names a Secret in the Sync's namespace that holds the other cluster's kubeconfig. The kubeconfig may
+                      name no file, exec plugin or auth provider.
                     properties:
                       key:
-                        description: Key is by default "value", or else "value.yaml".
+                        description: Key is the key of the Secret to read. The default
+                          is `value`, or else `value.yaml`.
                         type: string
                       name:
+                        description: Name is the name of the object, which is in the
+                          Sync's namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -804,22 +1038,25 @@ spec:
                 - secretRef
                 type: object
               namePrefix:
-                description: NamePrefix is put before every name, as kustomize does.
+                description: NamePrefix is put before each object's name, as kustomize
+                  does.
                 maxLength: 200
                 type: string
               nameSuffix:
-                description: NameSuffix is put after every name, as kustomize does.
+                description: NameSuffix is put after each object's name, as kustomize
+                  does.
                 maxLength: 200
                 type: string
               notify:
-                description: Notify lists the channels that hear of changes of state.
-                  A child Sync that has none inherits its parent's.
+                description: |-
+                  Notify lists the channels that get a message when the Sync's state changes. A child Sync that lists none inherits
+                  its parent's channels.
                 items:
                   description: Notify is a chat channel, a pager or a webhook.
                   properties:
                     events:
-                      description: Events are the changes of state to send. By default
-                        all are sent.
+                      description: Events lists the states that the channel is told
+                        about. The default is all four.
                       items:
                         description: NotifyEvent is a state that a sync enters.
                         enum:
@@ -831,10 +1068,12 @@ spec:
                       maxItems: 4
                       type: array
                     secretRef:
-                      description: SecretRef names a Secret in the Sync's namespace,
-                        whose key url says where messages go.
+                      description: SecretRef names a Secret in the Sync's namespace
+                        whose key `url` holds the channel's address.
                       properties:
                         name:
+                          description: Name is the name of the object, which is in
+                            the Sync's namespace.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
@@ -847,24 +1086,30 @@ spec:
                 maxItems: 10
                 type: array
               oci:
-                description: OCI is the source, in place of Git.
+                description: OCI is an artifact in an OCI registry, to read in place
+                  of `git`.
                 properties:
                   insecure:
-                    description: Insecure reaches the registry by plain HTTP, where
-                      others on the network can read and change everything.
+                    description: |-
+                      Insecure reaches the registry by plain HTTP. Others on the network can then read and change everything that is
+                      sent.
                     type: boolean
                   ref:
-                    description: Ref is the artifact to follow. By default it is the
-                      tag "latest".
+                    description: Ref selects the artifact to follow, by one of `tag`,
+                      `semver` and `digest`. The default is the tag `latest`.
                     properties:
                       digest:
+                        description: Digest selects one artifact by its digest, which
+                          begins with `sha256:`.
                         pattern: ^sha256:[0-9a-f]{64}$
                         type: string
                       semver:
-                        description: Semver follows the highest tag in a range.
+                        description: Semver follows the highest tag in this range
+                          of versions, such as `1.x`.
                         minLength: 1
                         type: string
                       tag:
+                        description: Tag follows this tag.
                         pattern: ^\w[\w.-]{0,127}$
                         type: string
                     type: object
@@ -874,10 +1119,12 @@ spec:
                         x).size() <= 1'
                   secretRef:
                     description: |-
-                      SecretRef names a Secret in the Sync's namespace, with username and password, or .dockerconfigjson;
-                      and ca.crt, tls.crt and tls.key.
+                      SecretRef names a Secret in the Sync's namespace that holds `username` and `password`, or `.dockerconfigjson`.
+                      For TLS it may also hold `ca.crt`, `tls.crt` and `tls.key`.
                     properties:
                       name:
+                        description: Name is the name of the object, which is in the
+                          Sync's namespace.
                         maxLength: 253
                         pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                         type: string
@@ -885,7 +1132,9 @@ spec:
                     - name
                     type: object
                   url:
-                    description: URL has the form oci://HOST/PATH.
+                    description: |-
+                      URL is the address of the artifact's repository, as `oci://HOST/PATH` in lower case. It holds no tag, digest or
+                      credentials.
                     maxLength: 2048
                     type: string
                 required:
@@ -897,29 +1146,42 @@ spec:
                     in ref, and credentials in a Secret
                   rule: self.url.matches('^oci://[^/@?#]+(/[a-z0-9][a-z0-9._-]*)+$')
               patches:
-                description: Patches are applied as kustomize's are.
+                description: Patches lists kustomize patches to apply to the objects.
                 items:
                   description: Patch is a strategic merge patch, or a list of JSON
                     patch operations.
                   properties:
                     patch:
+                      description: Patch is the text of a strategic merge patch, or
+                        of a list of JSON patch operations.
                       type: string
                     target:
-                      description: Selector chooses the objects to patch.
+                      description: Target selects the objects to patch. Without it,
+                        a strategic merge patch applies to the object that it names.
                       properties:
                         annotationSelector:
+                          description: AnnotationSelector selects objects by their
+                            annotations. It has the syntax of a label selector.
                           type: string
                         group:
+                          description: Group selects objects by their API group.
                           type: string
                         kind:
+                          description: Kind selects objects by their kind.
                           type: string
                         labelSelector:
+                          description: LabelSelector selects objects by their labels,
+                            such as `app=web`.
                           type: string
                         name:
+                          description: Name selects objects by their name.
                           type: string
                         namespace:
+                          description: Namespace selects objects by their namespace.
                           type: string
                         version:
+                          description: Version selects objects by their API version,
+                            such as `v1`.
                           type: string
                       type: object
                   required:
@@ -928,35 +1190,45 @@ spec:
                 type: array
               path:
                 default: .
-                description: Path is the folder to sync, within the repository.
+                description: Path is the folder to sync, counted from the root of
+                  the source. It may not contain `..`.
                 maxLength: 1024
                 type: string
                 x-kubernetes-validations:
                 - message: a path may not hold '..'
                   rule: '!self.matches(''(^|/)[.][.](/|$)'')'
               postBuild:
-                description: PostBuild turns on the substitution of ${variables}.
+                description: PostBuild turns on the substitution of variables such
+                  as `${NAME}`, after kustomize and Helm have run.
                 properties:
                   substitute:
                     additionalProperties:
                       type: string
+                    description: Substitute gives variables and their values. They
+                      win over those of `substituteFrom`.
                     type: object
                   substituteFrom:
+                    description: SubstituteFrom lists ConfigMaps and Secrets whose
+                      keys are variables. A later entry wins over an earlier one.
                     items:
                       description: VariableSource is an object in the Sync's namespace,
                         whose keys are variables.
                       properties:
                         kind:
+                          description: Kind is the kind of the object that holds the
+                            variables.
                           enum:
                           - ConfigMap
                           - Secret
                           type: string
                         name:
+                          description: Name is the name of the object, which is in
+                            the Sync's namespace.
                           maxLength: 253
                           pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                           type: string
                         optional:
-                          description: Optional lets it be absent.
+                          description: Optional allows the object to be missing.
                           type: boolean
                       required:
                       - kind
@@ -965,8 +1237,9 @@ spec:
                     maxItems: 100
                     type: array
                   substituteStrategy:
-                    description: SubstituteStrategy is by default Always. WithVariables
-                      substitutes nothing while no variable is set.
+                    description: |-
+                      SubstituteStrategy says when to substitute. The default is `Always`. With `WithVariables`, nothing is substituted
+                      while no variable is set.
                     enum:
                     - Always
                     - WithVariables
@@ -974,42 +1247,47 @@ spec:
                 type: object
               prune:
                 default: true
-                description: Prune deletes the objects that git no longer has. If
-                  false, they are left and forgotten.
+                description: |-
+                  Prune deletes the objects that have left the source. If false, such objects stay in the cluster, and the Sync
+                  forgets them.
                 type: boolean
               rollback:
                 description: |-
-                  Rollback is OnFailure if a revision that fails or times out is replaced by the last healthy one.
-                  A child Sync that reads the same commits inherits its parent's.
+                  Rollback says whether the Sync returns to the last healthy revision when a new revision fails or passes
+                  `timeout`. The default is `Never`. A child Sync that reads the same commits inherits its parent's setting, unless
+                  it has its own.
                 enum:
                 - Never
                 - OnFailure
                 type: string
               serviceAccountName:
                 description: |-
-                  ServiceAccountName is the account, in the Sync's namespace, as which it acts. Without one, a Sync
-                  in the controller's namespace has the controller's rights, and any other acts as "default".
+                  ServiceAccountName names the ServiceAccount, in the Sync's namespace, whose rights the Sync uses. The default is
+                  `default`. A Sync in the controller's namespace that names no ServiceAccount has all the controller's rights.
                 maxLength: 253
                 pattern: ^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$
                 type: string
               sourceIgnore:
-                description: SourceIgnore hides files, by patterns as in a .sourceignore
-                  at the repository's root.
+                description: |-
+                  SourceIgnore hides files from the render, as `ignore` does in a Flux GitRepository. It holds patterns, written as
+                  in a `.sourceignore` file at the repository's root.
                 type: string
               suspend:
-                description: Suspend stops all applying, repairing and pruning, and
-                  frees the sync's Lease.
+                description: |-
+                  Suspend stops all applying, repairing and pruning. It also frees the Sync's Lease, so that `gitops-ops sync` can
+                  run the sync meanwhile.
                 type: boolean
               targetNamespace:
                 description: TargetNamespace puts every namespaced object in this
-                  namespace.
+                  namespace, even an object that names another.
                 maxLength: 63
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
               timeout:
                 default: 10m
-                description: Timeout is when a wait is reported as Stalled. It never
-                  forces a step.
+                description: |-
+                  Timeout is how long a step may wait before the Sync is reported as Stalled. The step goes on waiting, unless
+                  `rollback` is `OnFailure`.
                 maxLength: 32
                 pattern: ^([0-9]{1,5}(\.[0-9]+)?(ms|s|m|h))+$
                 type: string
@@ -1019,8 +1297,8 @@ spec:
               wait:
                 default: true
                 description: |-
-                  Wait makes Ready, and dependent Syncs, wait for the objects' health. If false, it is enough
-                  that all are applied. The order of applying and pruning is the same either way.
+                  Wait makes the Sync, and the Syncs that depend on it, wait until its objects are healthy. If false, the Sync is
+                  Ready once all objects are applied. The order of applying and pruning is the same either way.
                 type: boolean
             type: object
             x-kubernetes-validations:
@@ -1029,29 +1307,32 @@ spec:
           status:
             default:
               observedGeneration: -1
-            description: SyncStatus is where a Sync stands.
+            description: Status says what the controller last saw. Only the controller
+              writes it.
             properties:
               children:
-                description: Children are the Syncs that this one applies.
+                description: Children lists the Syncs that this Sync applies.
                 items:
                   description: Child is a Sync that another applies.
                   properties:
                     digest:
-                      description: Digest is in the child's annotation gitops-ops.dev/digest
-                        once its spec is written. It is empty if the parent leaves
-                        the spec alone.
+                      description: |-
+                        Digest identifies the spec that the parent gives the child. Once that spec is written, the child's annotation
+                        `gitops-ops.dev/digest` has the same value. It is empty if the parent leaves the child's spec alone.
                       type: string
                     leaving:
-                      description: Leaving says that the child is no longer rendered,
-                        and not yet pruned.
+                      description: Leaving is true if the child has left the parent's
+                        source, and is not yet pruned.
                       type: boolean
                     name:
+                      description: Name is the child Sync's name.
                       type: string
                     namespace:
+                      description: Namespace is the child Sync's namespace.
                       type: string
                     proven:
-                      description: Proven says that the child has been Ready with
-                        that spec.
+                      description: Proven is true once the child has been Ready with
+                        the spec that the parent gives it.
                       type: boolean
                   required:
                   - name
@@ -1059,12 +1340,14 @@ spec:
                   type: object
                 type: array
               childrenRevision:
-                description: ChildrenRevision is Revision, once it has been accepted
-                  under the present spec, so that Children speaks of it.
+                description: |-
+                  ChildrenRevision is the revision that `children` describes. It is empty until a revision has been accepted under
+                  the present spec.
                 type: string
               conditions:
-                description: Conditions are Ready, Reconciling and Stalled, as kstatus
-                  reads them.
+                description: |-
+                  Conditions holds the condition `Ready`. While the Sync is working or stuck, it also holds `Reconciling` or
+                  `Stalled`, as kstatus expects.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1124,18 +1407,24 @@ spec:
                 - type
                 x-kubernetes-list-type: map
               healthy:
+                description: Healthy is the number of the Sync's objects that are
+                  healthy.
                 type: integer
               healthyRevisions:
                 description: |-
-                  HealthyRevisions are some of those at which the Sync has been healthy since its last illness, oldest first.
-                  A dependent with healthyFor chooses among them.
+                  HealthyRevisions lists some of the revisions at which the Sync has been healthy since it was last unhealthy,
+                  oldest first. A Sync that depends on this one with `healthyFor` chooses among them.
                 items:
                   description: HealthyRevision is a revision, and when the Sync was
                     first healthy at it.
                   properties:
                     revision:
+                      description: Revision is a revision at which the Sync has been
+                        healthy.
                       type: string
                     since:
+                      description: Since is when the Sync was first healthy at that
+                        revision.
                       format: date-time
                       type: string
                   required:
@@ -1144,104 +1433,130 @@ spec:
                   type: object
                 type: array
               lastAppliedRevision:
-                description: LastAppliedRevision is the newest at which the Sync was
-                  Ready.
+                description: LastAppliedRevision is the last revision at which the
+                  Sync was Ready.
                 type: string
               lastAttemptedRevision:
-                description: LastAttemptedRevision is the newest that was fetched.
+                description: LastAttemptedRevision is the last revision that was fetched,
+                  whether or not it was accepted.
                 type: string
               lastHandledReconcileAt:
-                description: LastHandledReconcileAt is the last value of the annotation
-                  reconcile.fluxcd.io/requestedAt that was answered.
+                description: |-
+                  LastHandledReconcileAt is the last value of the annotation `reconcile.fluxcd.io/requestedAt` that the controller
+                  has acted on.
                 type: string
               lastTask:
-                description: LastTask is the newest Job or hook that the Sync has
-                  started. A parent does not go back past it by itself.
+                description: |-
+                  LastTask is the newest Job or hook that the Sync has started. A parent's automatic rollback needs approval to go
+                  back past it.
                 properties:
                   acceptedAt:
                     description: AcceptedAt is when the Sync accepted the revision
-                      that started it.
+                      that started the Job or hook.
                     format: date-time
                     type: string
                   object:
+                    description: Object identifies the Job or hook.
                     type: string
                 required:
                 - acceptedAt
                 - object
                 type: object
               lock:
-                description: Lock is set while the Sync does not follow the newest
-                  revision.
+                description: Lock is set while a freeze, a rollback or a promotion
+                  keeps the Sync from following the newest revision.
                 properties:
                   at:
+                    description: At is when the freeze or the rollback began.
                     format: date-time
                     type: string
                   automatic:
-                    description: Automatic says that a failure caused the rollback.
+                    description: Automatic is true if a failure caused the rollback,
+                      and false if a person asked for it.
                     type: boolean
                   by:
+                    description: By names the person who asked for the freeze or the
+                      rollback.
                     type: string
                   cause:
-                    description: Cause is Frozen, RolledBack or Promoted.
+                    description: Cause is `Frozen`, `RolledBack` or `Promoted`.
                     type: string
                   endsAtRevision:
-                    description: EndsAtRevision is a new revision at which this Sync
-                      and its children have no more need of the rollback.
+                    description: |-
+                      EndsAtRevision is a new revision at which this Sync and its children can do without the rollback. The parent Sync
+                      reads it to decide when the rollback ends.
                     type: string
                   from:
+                    description: From is the revision that a rollback has left.
                     type: string
                   inheritedFrom:
-                    description: InheritedFrom is the namespace/name of the ancestor
-                      that has the lock.
+                    description: |-
+                      InheritedFrom names the Sync above this one that the lock comes from, as `NAMESPACE/NAME`. It is empty for the
+                      Sync's own lock.
                     type: string
                   reason:
+                    description: Reason says why the Sync does not follow the newest
+                      revision.
                     type: string
                   revision:
-                    description: Revision is the one that the Sync takes, unless it
-                      is frozen. From is the one that a rollback has left.
+                    description: Revision is the revision that the rollback or the
+                      promotion has chosen. It is empty for a freeze.
                     type: string
                   until:
+                    description: Until is when the lock ends by itself, if it has
+                      such a time.
                     format: date-time
                     type: string
                 required:
                 - cause
                 type: object
               moreSteps:
-                description: MoreSteps counts the rest.
+                description: MoreSteps is the number of unfinished steps that `steps`
+                  leaves out.
                 type: integer
               objects:
+                description: Objects is the number of objects that the Sync manages.
                 type: integer
               observedGeneration:
+                description: |-
+                  ObservedGeneration is the generation of the spec that this status describes. It is -1 until the controller has
+                  written a status.
                 format: int64
                 type: integer
               releasedRevision:
                 description: |-
-                  ReleasedRevision is Revision, once each of its objects has been healthy with its present content.
-                  Dependent Syncs go by it, so that later illness here does not block a fix there.
+                  ReleasedRevision equals `revision` once each object of that revision has been healthy, and is empty until then.
+                  Syncs that depend on this one wait for it. It stays set if an object becomes unhealthy later.
                 type: string
               revision:
-                description: 'Revision is being enforced: it is the newest that rendered
-                  and passed policy.'
+                description: Revision is the revision that the Sync enforces. It is
+                  the last one that was rendered and accepted.
                 type: string
               steps:
-                description: Steps are the first of those that wait or have failed.
-                  `gitops-ops status` shows more.
+                description: Steps lists up to ten unfinished steps, the most urgent
+                  first. `gitops-ops status` shows more.
                 items:
                   description: Step is one unfinished step.
                   properties:
                     id:
-                      description: ID is what `gitops-ops approve --step` takes.
+                      description: ID identifies the step. It is the value that `gitops-ops
+                        approve --step` takes.
                       type: string
                     position:
-                      description: Position is the file and line of the step's object.
+                      description: Position is the file and line where the step's
+                        object is defined.
                       type: string
                     reason:
+                      description: Reason says why the step is unfinished, and what
+                        it last saw.
                       type: string
                     since:
+                      description: Since is when the step entered its state.
                       format: date-time
                       type: string
                     state:
-                      description: State is failed, held, waiting, blocked or working.
+                      description: State is `failed`, `held`, `waiting`, `blocked`
+                        or `working`. A held step needs a person's approval.
                       type: string
                   required:
                   - id
@@ -1250,8 +1565,8 @@ spec:
                   type: object
                 type: array
               warnings:
-                description: Warnings are the first of those that `gitops-ops status`
-                  shows.
+                description: Warnings lists the first five warnings. `gitops-ops status`
+                  shows more.
                 items:
                   type: string
                 type: array

@@ -28,3 +28,6 @@ func AddToScheme(scheme *runtime.Scheme) error {
 	metav1.AddToGroupVersion(scheme, GroupVersion)
 	return nil
 }
+
+// SystemNamespace is where the controller runs and where syncs keep their records, unless a user chooses another.
+const SystemNamespace = "gitops-ops-system"

@@ -157,9 +157,3 @@ type Step struct {
 	// Since is when the step entered its state.
 	Since *metav1.Time `json:"since,omitempty"`
 }
-
-// GetConditions implements the Getter of github.com/fluxcd/pkg/runtime/conditions.
-func (s *Sync) GetConditions() []metav1.Condition { return s.Status.Conditions }
-
-// SetConditions implements the Setter of github.com/fluxcd/pkg/runtime/conditions.
-func (s *Sync) SetConditions(conditions []metav1.Condition) { s.Status.Conditions = conditions }

@@ -1,6 +1,6 @@
 package policy
 
-// Health for the custom resources of common operators. docs/health.md lists what each rule was checked against.
+// Health for the custom resources of common operators. docs/reference/health.md lists what each rule was checked against.
 // `failed` is for what needs a person or a commit; what a controller retries is only not ready.
 
 let isReady = {type: "Ready", status: "True"}

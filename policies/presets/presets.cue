@@ -1,4 +1,4 @@
-// Package presets holds groups for well-known systems, and common rules. docs/presets.md and docs/library.md
+// Package presets holds groups for well-known systems, and common rules. presets.md and rules.md in docs/reference
 // describe each.
 //
 // A preset is a plain struct, since a definition would close the user's group. Its parameters begin with #.
