@@ -12,6 +12,8 @@ inputs:
   recursive:
     description: Whether to follow Sync objects into their paths, true or false.
     default: "false"
+  expand:
+    description: flux or argocd, to look into that tool's objects. Set recursive to true as well.
   sync-file:
     description: A Sync manifest to take the settings from.
   policy:
@@ -63,7 +65,7 @@ runs:
       shell: bash
       run: |
         cd "$GITHUB_ACTION_PATH"
-        GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0 go build -trimpath -buildvcs=false -o "$RUNNER_TEMP/gitops-ops-action/gitops-ops" ./cmd/gitops-ops
+        GOWORK=off GOOS='' GOARCH='' CGO_ENABLED=0 go build -trimpath -buildvcs=false -ldflags='-s -w' -o "$RUNNER_TEMP/gitops-ops-action/gitops-ops" ./cmd/gitops-ops
 
     # Save the program before diff runs. Otherwise a job that fails on a denial would leave the next push to build again.
     - if: steps.cache.outputs.cache-hit != 'true'
@@ -79,6 +81,7 @@ runs:
         DIFF_BASE: ${{ inputs.base }}
         DIFF_HEAD: ${{ inputs.head }}
         DIFF_RECURSIVE: ${{ inputs.recursive }}
+        DIFF_EXPAND: ${{ inputs.expand }}
         DIFF_SYNC_FILE: ${{ inputs.sync-file }}
         DIFF_POLICY: ${{ inputs.policy }}
         DIFF_SCHEMAS: ${{ inputs.schemas }}
@@ -104,6 +107,7 @@ runs:
         [ -z "$DIFF_POLICY" ] || args+=("--policy=$DIFF_POLICY")
         [ -z "$DIFF_SCHEMAS" ] || args+=("--schemas=$DIFF_SCHEMAS")
         [ -z "$DIFF_KUBE_VERSION" ] || args+=("--kube-version=$DIFF_KUBE_VERSION")
+        [ -z "$DIFF_EXPAND" ] || args+=("--expand=$DIFF_EXPAND")
         case $DIFF_RECURSIVE in
           true) args+=(--recursive) ;;
           false) ;;

@@ -100,12 +100,12 @@ func TestTheActionTurnsItsInputsIntoArguments(t *testing.T) {
 		"awkward ones": {
 			expressions: variables{
 				"inputs.directories": awkward + "\n\n--help\n*\n", "inputs.base": awkward, "inputs.head": "-x", "inputs.recursive": "true",
-				"inputs.schemas": awkward, "inputs.kube-version": "1.31",
+				"inputs.schemas": awkward, "inputs.kube-version": "1.31", "inputs.expand": awkward,
 				"inputs.sync-file": awkward, "inputs.policy": awkward, "inputs.comment-key": awkward + "\nmore",
 			},
 			want: outcome{arguments: []string{
 				"diff", "--base=" + awkward, "--head=-x", "-f", awkward, "--policy=" + awkward,
-				"--schemas=" + awkward, "--kube-version=1.31", "--recursive",
+				"--schemas=" + awkward, "--kube-version=1.31", "--expand=" + awkward, "--recursive",
 				"--comment", "--comment-key=" + awkward + "\nmore", "--", awkward, "--help", "*",
 			}},
 		},

@@ -11,6 +11,7 @@ gitops-ops-diff:
     GITOPS_OPS_VERSION: latest
     DIFF_DIRECTORIES: "" # The folders to compare, one per line. Empty means the repository's root.
     DIFF_RECURSIVE: "false"
+    DIFF_EXPAND: "" # flux or argocd, to look into that tool's objects. Set DIFF_RECURSIVE to "true" as well.
     DIFF_SYNC_FILE: ""
     DIFF_POLICY: ""
     DIFF_SCHEMAS: ""
@@ -31,6 +32,7 @@ gitops-ops-diff:
       [ -z "$DIFF_POLICY" ] || set -- "$@" "--policy=$DIFF_POLICY"
       [ -z "$DIFF_SCHEMAS" ] || set -- "$@" "--schemas=$DIFF_SCHEMAS"
       [ -z "$DIFF_KUBE_VERSION" ] || set -- "$@" "--kube-version=$DIFF_KUBE_VERSION"
+      [ -z "$DIFF_EXPAND" ] || set -- "$@" "--expand=$DIFF_EXPAND"
       case $DIFF_RECURSIVE in
         true) set -- "$@" --recursive ;;
         false) ;;

@@ -30,12 +30,12 @@ func TestTheGitLabJobTurnsItsVariablesIntoArguments(t *testing.T) {
 		"awkward ones": {
 			env: variables{
 				"DIFF_DIRECTORIES": awkward + "\n\n--help\nEND\n*\n", "DIFF_RECURSIVE": "true",
-				"DIFF_SCHEMAS": awkward, "DIFF_KUBE_VERSION": "1.31",
+				"DIFF_SCHEMAS": awkward, "DIFF_KUBE_VERSION": "1.31", "DIFF_EXPAND": awkward,
 				"DIFF_SYNC_FILE": awkward, "DIFF_POLICY": awkward, "DIFF_COMMENT_KEY": awkward + "\nmore",
 			},
 			want: outcome{arguments: []string{
 				"diff", "--base=abc", "-f", awkward, "--policy=" + awkward,
-				"--schemas=" + awkward, "--kube-version=1.31", "--recursive",
+				"--schemas=" + awkward, "--kube-version=1.31", "--expand=" + awkward, "--recursive",
 				"--comment", "--comment-key=" + awkward + "\nmore", "--", awkward, "--help", "END", "*",
 			}},
 		},
