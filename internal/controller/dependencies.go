@@ -1,9 +1,6 @@
 package controller
 
 import (
-	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
-
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
@@ -201,7 +198,7 @@ func isProvenAt(sync *v1alpha1.Sync, revision string) bool {
 
 // describeOther describes a Sync's state. It reveals only the reason, since the Sync may be another tenant's.
 func describeOther(other *v1alpha1.Sync) string {
-	reason := conditions.GetReason(other, meta.ReadyCondition)
+	reason := readyCondition(other).Reason
 	switch {
 	case reason == "" || other.Status.ObservedGeneration != other.Generation:
 		return "it has not started"

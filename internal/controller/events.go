@@ -6,8 +6,6 @@ import (
 	"strings"
 
 	eventv1 "github.com/fluxcd/pkg/apis/event/v1"
-	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
 	"github.com/go-logr/logr"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -73,12 +71,12 @@ func stateChangedEvent(sync *v1alpha1.Sync, entry history.Entry) status.Event {
 	event := status.Event{
 		Kind:     status.StateChanged,
 		Revision: sync.Status.LastAttemptedRevision,
-		Message:  conditions.GetMessage(sync, meta.ReadyCondition),
+		Message:  readyCondition(sync).Message,
 	}
 	if entry.Revision == event.Revision && entry.Revision != "" && !wasShownSuspended(sync) {
 		event.Message += report.Clean(describeEntry(entry))
 	}
-	if conditions.IsStalled(sync) {
+	if isStalled(sync) {
 		event.Severity = status.Error
 	}
 	return event
@@ -142,7 +140,7 @@ var logLevels = map[status.Severity]slog.Level{
 func (e *eventSender) send(sync *v1alpha1.Sync, event status.Event) {
 	reason := eventReasons[event.Kind]
 	if event.Kind == status.StateChanged {
-		reason = conditions.GetReason(sync, meta.ReadyCondition)
+		reason = readyCondition(sync).Reason
 	}
 	if event.RepairsDrift {
 		reason = v1alpha1.ReasonDriftRepaired

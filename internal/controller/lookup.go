@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
@@ -50,7 +48,7 @@ func isSuspended(sync *v1alpha1.Sync) bool {
 		return true
 	}
 	isCurrent := sync.Status.ObservedGeneration == sync.Generation
-	return isCurrent && conditions.GetReason(sync, meta.ReadyCondition) == v1alpha1.ReasonSuspended
+	return isCurrent && readyCondition(sync).Reason == v1alpha1.ReasonSuspended
 }
 
 func (find syncLookup) dependenciesOf(sync *v1alpha1.Sync) []object.Owner {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
 	apimeta "k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -55,13 +54,11 @@ func setConditions(
 		if conditionType == extraType {
 			set(conditionType, metav1.ConditionTrue)
 		} else {
-			conditions.Delete(sync, conditionType)
+			apimeta.RemoveStatusCondition(&sync.Status.Conditions, conditionType)
 		}
 	}
 	return sync.Status
 }
-
-func isReady(sync *v1alpha1.Sync) bool { return conditions.IsReady(sync) }
 
 func startingStatus(sync *v1alpha1.Sync, isQueued bool) v1alpha1.SyncStatus {
 	message := "starting"

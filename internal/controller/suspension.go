@@ -5,9 +5,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/fluxcd/pkg/apis/meta"
-	"github.com/fluxcd/pkg/runtime/conditions"
-
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
@@ -15,7 +12,7 @@ import (
 )
 
 func wasShownSuspended(sync *v1alpha1.Sync) bool {
-	return conditions.GetReason(sync, meta.ReadyCondition) == v1alpha1.ReasonSuspended
+	return readyCondition(sync).Reason == v1alpha1.ReasonSuspended
 }
 
 // recordSuspension puts into the history a suspension by the spec that did not come from our command, and returns who
