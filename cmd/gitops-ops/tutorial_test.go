@@ -15,7 +15,7 @@ var tutorialStep = regexp.MustCompile("(?s)ave this as `([^`]+)`:\n\n```\\w+\n(.
 	"|```console\n(.*?)```")
 
 func TestTheTutorialPrintsWhatItShows(t *testing.T) {
-	page, err := os.ReadFile("../../docs/tutorial.md")
+	page, err := os.ReadFile("../../docs/guides/write-policy.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -50,7 +52,7 @@ func (a *app) restConfig() (*rest.Config, error) {
 	}
 	config, err := a.clientConfig().ClientConfig()
 	if clientcmd.IsEmptyConfig(err) {
-		return nil, errors.New("no cluster is configured: pass --kubeconfig, or set KUBECONFIG")
+		return nil, fmt.Errorf("no cluster is configured: %s; pass --kubeconfig, or set KUBECONFIG", a.whyNoCluster())
 	}
 	if err != nil {
 		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
@@ -58,12 +60,29 @@ func (a *app) restConfig() (*rest.Config, error) {
 	return config, nil
 }
 
-func (a *app) clientConfig() clientcmd.ClientConfig {
+// whyNoCluster names each kubeconfig that was tried, since client-go skips a missing one without a word.
+func (a *app) whyNoCluster() string {
+	var reasons []string
+	for _, name := range a.loadingRules().GetLoadingPrecedence() {
+		if _, err := os.Stat(name); errors.Is(err, fs.ErrNotExist) {
+			reasons = append(reasons, "the kubeconfig "+name+" does not exist")
+		} else {
+			reasons = append(reasons, "the kubeconfig "+name+" has no current context with a server")
+		}
+	}
+	return strings.Join(reasons, ", and ")
+}
+
+func (a *app) loadingRules() *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = a.kubeconfig
 	rules.MigrationRules = nil
+	return rules
+}
+
+func (a *app) clientConfig() clientcmd.ClientConfig {
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: a.context}
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(a.loadingRules(), overrides)
 }
 
 func (a *app) contextName() string {

@@ -47,14 +47,20 @@ func (a *app) approve() *cobra.Command {
 	var step, revision, reason string
 	command := &cobra.Command{
 		Use:   "approve NAME --step ID --reason TEXT",
-		Short: "Release one held step, for one revision",
-		Long: `Release one step, for one revision: a denial, a prune, a window, or a wait for another object.
-The step "revision" is that of a whole revision that waits; its diff is printed.
-` + "`status`" + ` shows the ids. The approval is recorded with your name, and announced as an Event.`,
+		Short: "Let one held step go ahead, for one revision",
+		Long: `Let one step go ahead, for one revision. The step may be a denial, a prune, a closed window,
+or a wait for another object. ` + "`gitops-ops status`" + ` shows the id of each step.
+
+The step "revision" stands for a whole revision that waits for approval. It also needs --revision,
+so that you approve exactly the change that you have read.
+
+The approval is recorded with your name and your reason, and announced as an Event.`,
+		Example: `  gitops-ops approve platform --step prune:all --reason 'the shop is closed for good'`,
 	}
 	command.Flags().StringVar(&step, "step", "", "id of the step (required)")
-	command.Flags().StringVar(&revision, "revision", "", "approve only if the step is held for this revision (required for the step revision)")
-	command.Flags().StringVar(&reason, "reason", "", "why it is safe (required)")
+	command.Flags().StringVar(&revision, "revision", "",
+		"approve only if the step is held for this revision (required with --step revision)")
+	command.Flags().StringVar(&reason, "reason", "", "why the step is safe (required)")
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
 		if step == "" {
 			return errors.New("--step is required, and so is --reason")
@@ -117,6 +123,9 @@ func (a *app) reconcile() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "reconcile NAME",
 		Short: "Make a running sync fetch and retry now, and wait for the result",
+		Long: `Make a running sync fetch its source and retry its failed steps now, and wait for the result.
+The controller, or ` + "`gitops-ops sync --watch`" + `, must be running the sync.`,
+		Example: `  gitops-ops reconcile platform`,
 	}
 	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")
 	outputFormat := addFormatFlag(command)
@@ -124,7 +133,7 @@ func (a *app) reconcile() *cobra.Command {
 		waitCtx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		progress, stopProgress := a.startProgress()
-		current, err := handle.Reconcile(waitCtx, progress)
+		current, err := handle.Reconcile(waitCtx, &lateRejectionSink{Sink: progress})
 		stopProgress()
 		if err != nil {
 			return err
@@ -146,10 +155,15 @@ func (a *app) suspend() *cobra.Command {
 	var reason, until string
 	command := &cobra.Command{
 		Use:   "suspend NAME",
-		Short: "Stop applying, repairing and pruning, and free the sync's Lease",
+		Short: "Stop applying, repairing and pruning, until resume",
+		Long: `Stop all applying, drift repair and pruning, so that you can edit the objects by hand.
+The command returns when the sync has stopped and has freed its Lease.
+
+To keep new commits out while drift is still repaired, use ` + "`gitops-ops freeze`" + ` instead.`,
+		Example: `  gitops-ops suspend platform --reason 'repairing the database' --until 2h`,
 	}
-	command.Flags().StringVar(&reason, "reason", "", "why, for the status and the history")
-	command.Flags().StringVar(&until, "until", "", "when it ends by itself: "+timeForms)
+	command.Flags().StringVar(&reason, "reason", "", "reason to show in the status and the history")
+	command.Flags().StringVar(&until, "until", "", "when to resume: "+timeForms)
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
 		act, err := newAct(ctx, handle, reason, false, until)
 		if err != nil {
@@ -171,8 +185,14 @@ func (a *app) suspend() *cobra.Command {
 
 func (a *app) resume() *cobra.Command {
 	var reason string
-	command := &cobra.Command{Use: "resume NAME", Short: "End a suspension, a freeze or a rollback, and follow git again"}
-	command.Flags().StringVar(&reason, "reason", "", "why, for the history")
+	command := &cobra.Command{
+		Use:   "resume NAME",
+		Short: "End a suspension, a freeze or a rollback, and follow git again",
+		Long: `End a suspension, a freeze or a rollback. The sync applies the newest revision again,
+and undoes edits that were made by hand to the fields that git sets.`,
+		Example: `  gitops-ops resume platform --reason 'the fix is merged'`,
+	}
+	command.Flags().StringVar(&reason, "reason", "", "reason to show in the history")
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
 		act, err := newAct(ctx, handle, reason, false, "")
 		if err != nil {
@@ -198,11 +218,14 @@ func (a *app) delete() *cobra.Command {
 	var prune bool
 	command := &cobra.Command{
 		Use:   "delete NAME",
-		Short: "Stop a sync and remove its record, leaving its objects running",
+		Short: "Stop a sync and remove its record, and leave its objects running",
 		Long: `Stop a sync and remove its record. Its objects keep running, and any sync may adopt them.
 
-With --prune they are deleted too, in reverse order. Stored data is still held for approval;
-the record stays until all is gone, so run the command again after approving.`,
+With --prune, the objects are deleted too, in reverse order, even if the Sync has prune: false.
+Deleting stored data still needs approval. The record stays until every object is gone,
+so approve the step and run the command again.`,
+		Example: `  gitops-ops delete platform
+  gitops-ops delete platform --prune`,
 	}
 	command.Flags().BoolVar(&prune, "prune", false, "delete the sync's objects too")
 	command.Flags().DurationVar(&timeout, "timeout", defaultTimeout, "how long to wait")

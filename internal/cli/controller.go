@@ -40,32 +40,35 @@ func (a *app) controller() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "controller",
 		Short: "Run the Sync objects of a cluster",
-		Long: `Run the Sync objects of a cluster, from inside it or from a laptop.
+		Long: `Run the Sync objects of a cluster, from inside the cluster or from a laptop.
+` + "`gitops-ops install`" + ` runs this command in a Deployment.
 
--n is the controller's own namespace. A Sync there may act with the controller's rights;
-any other acts as a ServiceAccount of its own namespace.
+-n is the controller's own namespace. A Sync there may act with the controller's rights.
+Any other Sync acts as a ServiceAccount of its own namespace.
 
-By default it listens on every interface in a pod, and only on loopback anywhere else.`,
+In a pod, the controller listens on every interface by default. Anywhere else it listens only on loopback.`,
+		Example: `  gitops-ops install --crds-only
+  gitops-ops controller`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.runController(command.Context(), &f) },
 	}
 	flags := command.Flags()
-	flags.StringVar(&f.MetricsAddr, "metrics-addr", defaultListenAddr("8080"), "where to serve /metrics; 0 is off")
-	flags.BoolVar(&f.Profiling, "profiling", false, "also serve Go's profiles there, under /debug/pprof/")
+	flags.StringVar(&f.MetricsAddr, "metrics-addr", defaultListenAddr("8080"), "address for /metrics; 0 turns it off")
+	flags.BoolVar(&f.Profiling, "profiling", false, "serve Go's profiles on the metrics address, under /debug/pprof/")
 	flags.StringVar(&f.HealthAddr, "health-addr", defaultListenAddr("9440"),
-		"where to serve /healthz and /readyz; 0 is off")
+		"address for /healthz and /readyz; 0 turns it off")
 	flags.StringVar(&f.ReceiverAddr, "receiver-addr", defaultListenAddr("9292"),
-		"where to receive webhooks, given a --receiver-token-file; 0 is off")
+		"address for git webhooks, which also need --receiver-token-file; 0 turns it off")
 	flags.StringVar(&f.tokenFile, "receiver-token-file", "",
 		"file with the webhooks' shared secret, read at each request")
 	flags.StringVar(&f.EventsAddr, "events-addr", "", "URL to which Events are also posted, in Flux's format")
-	flags.BoolVar(&f.LeaderElection, "enable-leader-election", false, "run as one of several replicas, of which one acts")
+	flags.BoolVar(&f.LeaderElection, "enable-leader-election", false, "run as one of several replicas, of which only the leader works")
 	flags.BoolVar(&f.AllowTenantRemotes, "allow-tenant-remotes", false,
 		"let Syncs outside the controller's namespace use submodules and remote bases")
 	flags.StringVar(&f.shard, "watch-label-selector", "", "run only the Syncs with these labels")
 	flags.StringVar(&f.platformDir, "policy", "", "folder of the platform's policy, which no repository can weaken")
 	flags.StringVar(&f.git.CacheDir, "cache-dir", "", "where fetched commits are kept (default a temporary folder)")
-	flags.DurationVar(&f.git.Timeout, "git-timeout", git.DefaultTimeout, "longest time for one fetch")
+	flags.DurationVar(&f.git.Timeout, "git-timeout", git.DefaultTimeout, "time limit for one fetch")
 	addMirrorFlag(flags, &f.git.Mirrors)
 	f.renderLimits.registerForChildren(flags)
 	flags.IntVar(&f.processes, "render-processes", 2, "how many renders and evaluations run at once")

@@ -41,35 +41,37 @@ func (a *app) diff() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "diff [DIR...] --base REF | diff [DIR] --live --name NAME",
 		Short: "Show what a change does: what differs, what restarts, and in what order",
-		Long: `Show what a change does: what differs, what restarts, and in what order.
+		Long: `Show what a change does: what differs, what restarts, and in what order. Nothing is written to the cluster,
+and no Secret's value is shown.
 
-  1. Render both sides and judge them by policy, as sync does. Check the head against schemas.
-  2. Run sync's own plan against a model of the cluster.
-  3. Print a summary, the plan, and the objects' differences. No Secret's value is shown.
+With --base REF, compare your files with the commit where your branch left REF, as a pull request does.
+This needs no cluster and no decryption key.
 
-With --base it compares from the commit where the head parted from REF, as a pull request
-does, and needs no cluster and no key. With --live it asks the cluster, by dry runs,
-and tries the checks of each group that would restart. In CI, or with --head or --comment,
-it makes only the calls that the sync has accepted, and plain GETs.
+With --live, compare your files with the cluster. This is the dry run of sync. It also tries the checks of
+each group that would restart. In CI, or with --head or --comment, it tries only plain GET requests and the
+checks that the sync has already accepted.
 
-With --expand flux it looks into HelmReleases, and with -R into Kustomizations too.
-Other wrappers it only names, and with --base each changed file behind them.
+In a Flux repository, add --expand flux -R to see inside HelmReleases and Kustomizations.
+In an Argo CD repository, add --expand argocd -R. Without these flags, diff only names such objects.
 
-Exit status: 0 no changes; 1 changes, or changed files that were not compared;
-2 an error, also in the head; 3 denied by policy.`,
+Exit status:
+  0  no changes
+  1  changes, or changed files that were not compared
+  2  an error, such as a manifest that does not render or that its schema refuses
+  3  denied by policy`,
 		Example: `  gitops-ops diff clusters/prod --base origin/main
-  gitops-ops diff 'clusters/*' --base origin/main --recursive --comment
   gitops-ops diff clusters/prod --base origin/main --expand flux -R
+  gitops-ops diff 'clusters/*' --base origin/main -R -o markdown
   gitops-ops diff ./deploy --live --name dev`,
 		RunE: func(command *cobra.Command, args []string) error { return a.runDiff(command, args, &f) },
 	}
 	flags := command.Flags()
 	flags.StringVar(&f.Base, "base", "", "branch, tag or commit that the change is to be merged into")
 	flags.StringVar(&f.Head, "head", "", "branch, tag or commit that has the change (default the work tree)")
-	flags.BoolVarP(&f.Recursive, "recursive", "R", false, "follow Sync objects into their paths")
-	flags.BoolVar(&f.live, "live", false, "compare with the cluster")
+	flags.BoolVarP(&f.Recursive, "recursive", "R", false, "also compare the folder of each child Sync")
+	flags.BoolVar(&f.live, "live", false, "compare with the cluster, as a dry run of sync")
 	flags.BoolVar(&f.comment, "comment", false, "post the report on the CI job's pull request, or update it there")
-	flags.StringVar(&f.commentKey, "comment-key", "", "tells this job's comment from those of other jobs")
+	flags.StringVar(&f.commentKey, "comment-key", "", "name for this job's comment, if several jobs comment on one pull request")
 	f.spec = newSpecFlags(flags)
 	f.spec.addName("name of the sync, for --live")
 	f.spec.addSubmodules("read each revision's submodules, which must have been fetched")

@@ -26,7 +26,8 @@ var kindsByName = map[string][]v1alpha1.Expandable{
 
 func addExpandFlag(flags *pflag.FlagSet) *expandFlag {
 	var kinds expandFlag
-	flags.Var(&kinds, "expand", "carry out another tool's objects ourselves: flux, argocd, HelmRelease, Kustomization or Application")
+	flags.Var(&kinds, "expand",
+		"do the work of Flux or Argo CD for these kinds: flux, argocd, HelmRelease, Kustomization or Application")
 	return &kinds
 }
 

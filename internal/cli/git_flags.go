@@ -26,7 +26,7 @@ func (g *gitFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&g.knownHosts, "known-hosts-file", "", "SSH host keys to accept (default ~/.ssh/known_hosts)")
 	flags.StringVar(&g.cacheDir, "cache-dir", "",
 		"where fetched commits are kept (default gitops-ops/git in the user's cache)")
-	flags.DurationVar(&g.timeout, "git-timeout", git.DefaultTimeout, "longest time for one fetch")
+	flags.DurationVar(&g.timeout, "git-timeout", git.DefaultTimeout, "time limit for one fetch")
 }
 
 func (g *gitFlags) environment() source.Environment {
@@ -45,6 +45,11 @@ func (g *gitFlags) credentials() (git.Credentials, error) {
 		BearerToken:    os.Getenv("GITOPS_OPS_GIT_TOKEN"),
 		SSHPassphrase:  os.Getenv("GITOPS_OPS_SSH_PASSPHRASE"),
 		SSHAgentSocket: os.Getenv("SSH_AUTH_SOCK"),
+		Advice: git.Advice{
+			Password:   "set GITOPS_OPS_GIT_USERNAME, and GITOPS_OPS_GIT_PASSWORD to a password or an access token",
+			SSHKey:     "add a key that may read the repository to your SSH agent, or give it to sync with --ssh-key-file",
+			KnownHosts: "connect once with ssh to fill ~/.ssh/known_hosts, or give sync a file with --known-hosts-file",
+		},
 	}
 	var errs [3]error
 	credentials.CA, errs[0] = readFlagFile("--ca-file", g.caFile)

@@ -18,8 +18,10 @@ func (a *app) history() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "history NAME",
 		Short: "List the revisions that a sync has tried, and who did what",
-		Long: `List the revisions that a sync has tried, newest first: each commit, its outcome, what it changed
-and restarted, and who approved, suspended or rolled back. A commit that changed nothing is not listed.`,
+		Long: `List the revisions that a sync has tried, newest first. Each entry has the commit, its outcome,
+what it changed and restarted, and who approved, suspended or rolled back.
+
+A commit that changed nothing is not listed.`,
 		Example: `  gitops-ops history platform
   gitops-ops history platform --at 14:00`,
 	}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/expand/flux"
 	"github.com/gitops-ops/gitops-ops/internal/report"
 )
@@ -18,10 +19,11 @@ const (
 
 func (a *app) importFrom() *cobra.Command {
 	command := &cobra.Command{
-		Use:   "import",
-		Short: "Turn another tool's objects into Syncs",
-		Args:  cobra.NoArgs,
-		RunE:  func(command *cobra.Command, _ []string) error { return command.Help() },
+		Use:     "import",
+		Short:   "Turn another tool's objects into Syncs",
+		Example: `  gitops-ops import flux clusters/prod --root`,
+		Args:    cobra.NoArgs,
+		RunE:    func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	command.AddCommand(withRenderLimits(a.importFlux()))
 	return command
@@ -33,21 +35,25 @@ func (a *app) importFlux() *cobra.Command {
 	var allNamespaces, onlyRoot bool
 	command := &cobra.Command{
 		Use:   "flux [FILE|DIR|- ...]",
-		Short: "Print a Sync for each of Flux's Kustomizations",
-		Long: `Print a Sync for each of Flux's Kustomizations, with its name and namespace and its GitRepository's settings.
+		Short: "Print Syncs that take the place of Flux's Kustomizations",
+		Long: `Print a Sync for each of Flux's Kustomizations. It has the Kustomization's name and namespace,
+and the settings of its source. Nothing is written to the cluster.
 
-A DIR is rendered, so its overlays count. With no argument the cluster is read. Nothing is written to it.
+With --root, print one Sync instead. That Sync carries out the Kustomizations and HelmReleases as they are
+in git, so no file has to change.
 
-With --root it prints one Sync instead, which carries out the Kustomizations and HelmReleases as they are in git.
+A DIR is rendered, so its overlays count. With no argument, the objects are read from the cluster.
 
-Each field that is not carried over as it is goes to stderr, with what to do:
-
-  differs     it is carried over, and does not mean quite the same
-  dropped     it is left out, and the Sync applies the same objects or none
-  suspended   the Sync could apply what Flux did not, so it has suspend: true
+Each field that is not carried over exactly is listed on stderr, with what to do:
+  differs     the field is carried over, but does not mean quite the same
+  dropped     the field is left out, and the Sync applies the same objects or none
+  suspended   the Sync could apply something that Flux did not, so it has suspend: true
   no Sync     the Kustomization cannot be converted
 
-Exit status: 0 done; 1 a Sync had to be suspended or left out; 2 any other error.`,
+Exit status:
+  0  done
+  1  a Sync had to be suspended or left out
+  2  any other error`,
 		Example: `  gitops-ops import flux clusters/prod --root > root.yaml
   gitops-ops import flux clusters/prod > syncs.yaml
   gitops-ops import flux --all-namespaces --controller-namespace flux-system > syncs.yaml`,
@@ -82,11 +88,11 @@ Exit status: 0 done; 1 a Sync had to be suspended or left out; 2 any other error
 	}
 	flags := command.Flags()
 	flags.StringVarP(&namespace, "namespace", "n", "",
-		"namespace to read (default "+fluxNamespace+"); with files, that of objects which name none")
+		"namespace to read (default "+fluxNamespace+"); with files, the namespace of objects that name none")
 	flags.BoolVarP(&allNamespaces, "all-namespaces", "A", false, "read every namespace of the cluster")
-	flags.StringVar(&options.ControllerNamespace, "controller-namespace", defaultNamespace,
+	flags.StringVar(&options.ControllerNamespace, "controller-namespace", v1alpha1.SystemNamespace,
 		"where the gitops-ops controller runs; a Sync elsewhere is a tenant's")
-	flags.BoolVar(&onlyRoot, "root", false, "print only the Sync that expands all of Flux's objects, with no file changed")
+	flags.BoolVar(&onlyRoot, "root", false, "print one root Sync, which needs no file to change")
 	addPlainHTTPFlag(flags, &options.AllowPlainHTTP)
 	return command
 }

@@ -32,8 +32,8 @@ func (a *app) readFluxCluster(ctx context.Context, namespace string) ([]flux.Inp
 	if err != nil {
 		return nil, err
 	}
-	// Generators come first, since they name GitRepositories too.
-	for _, kind := range []schema.GroupKind{flux.ArtifactGenerator, flux.GitRepository} {
+	// Generators come first, since they name sources too.
+	for _, kind := range []schema.GroupKind{flux.ArtifactGenerator, flux.GitRepository, flux.OCIRepository} {
 		namespaces := []string{namespace}
 		for _, other := range flux.SourceNamespaces(inputs) {
 			if namespace != "" && other != namespace {

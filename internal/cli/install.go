@@ -35,22 +35,21 @@ func (a *app) install() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "install --image IMAGE",
 		Short: "Put the controller in a cluster, or upgrade it",
-		Long: `Put the controller in the namespace of -n, or upgrade it. It can be run again at any time.
+		Long: `Put the controller in the namespace of -n, or upgrade it. You can run the command again at any time.
 
   1. Apply the Sync CRD, and wait until it is served.
-  2. Apply the Namespace, the RBAC objects, the receiver's Service and the Deployment.
+  2. Apply the Namespace, the RBAC objects, the Service for webhooks and the Deployment.
   3. With --url, apply the first Sync.
   4. Wait for the Deployment's rollout.
 
 An upgrade keeps the running controller's flags, policy, replicas, resources, environment and volumes.
 
-The controller is bound to cluster-admin, since it applies whatever git holds. So whoever may
-create pods or Syncs in its namespace is an administrator too.
+The controller is bound to cluster-admin, because it applies whatever git holds.
+So whoever may create pods or Syncs in its namespace is an administrator too.
 
-No image is published: build one with ` + "`make image`" + `, and push it to a registry of yours.`,
-		Example: `  gitops-ops install --image registry.example.com/gitops-ops:v1 ` +
-			`--url https://example.com/platform.git --path clusters/prod
-  gitops-ops install --image registry.example.com/gitops-ops:v2 --export > clusters/prod/gitops-ops.yaml`,
+No image is published. Build one with ` + "`make image`" + `, and push it to a registry of yours.`,
+		Example: `  gitops-ops install --image registry.example.com/gitops-ops:v1 --url https://example.com/platform.git
+  gitops-ops install --image registry.example.com/gitops-ops:v2 --export > gitops-ops.yaml`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			f.options.Namespace = a.namespace
@@ -74,14 +73,14 @@ No image is published: build one with ` + "`make image`" + `, and push it to a r
 	flags.StringVar(&f.platformDir, "policy", "", "folder of the platform's policy, which is copied to the cluster")
 	flags.BoolVar(&f.noPolicy, "no-policy", false, "remove the running controller's policy")
 	flags.BoolVar(&f.reset, "reset", false, "keep none of the running controller's settings, not even its policy")
-	flags.BoolVar(&f.export, "export", false, "print the objects as YAML instead; needs no cluster")
-	flags.BoolVar(&f.crdsOnly, "crds-only", false, "only the CRD, for a controller that runs elsewhere")
+	flags.BoolVar(&f.export, "export", false, "print the objects as YAML, and apply nothing; needs no cluster")
+	flags.BoolVar(&f.crdsOnly, "crds-only", false, "install only the CRD, for a controller that runs outside the cluster")
 	flags.BoolVar(&f.wait, "wait", true, "wait for the rollout; --wait=false does not")
 	flags.DurationVar(&f.timeout, "timeout", 5*time.Minute, "how long to wait for the rollout")
 	flags.StringVar(&f.sync.URL, "url", "", "git repository of the first Sync")
 	flags.StringVar(&f.sync.Name, "name", "cluster", "name of the first Sync")
 	flags.StringVar(&f.sync.Path, "path", ".", "folder to sync, within the repository")
-	flags.StringVar(&f.sync.Branch, "branch", "", "branch to follow (default the repository's own)")
+	flags.StringVar(&f.sync.Branch, "branch", "", "branch to follow (default the repository's default branch)")
 	flags.StringVar(&f.sync.SecretRef, "secret-ref", "",
 		"Secret in the controller's namespace with the repository's credentials")
 	flags.BoolVar(&f.ui, "ui", false, "also run the page, for a team; needs --ui-url, --oidc-issuer and --oidc-client-id")

@@ -20,8 +20,8 @@ type limitFlags struct {
 
 func (l *limitFlags) register(flags *pflag.FlagSet, timeout time.Duration, memory, subject string) {
 	l.memory.Quantity = resource.MustParse(memory)
-	flags.DurationVar(&l.time, "render-timeout", timeout, "longest time for "+subject)
-	flags.Var(&l.memory, "render-memory", "most memory for "+subject)
+	flags.DurationVar(&l.time, "render-timeout", timeout, "time limit for "+subject)
+	flags.Var(&l.memory, "render-memory", "memory limit for "+subject)
 }
 
 // registerForChildren is for the commands that render in child processes, so that they survive a runaway render.

@@ -48,7 +48,7 @@ func (f *offlineFlags) open(ctx context.Context, dir string) (offlineFolder, err
 	origin := git.OriginOf(dir)
 	env := f.renderEnv.environment(origin)
 	env.Identity = renderdata.Identity{
-		Sync:           object.Owner{Namespace: cmp.Or(sync.Namespace, defaultNamespace), Name: sync.Name},
+		Sync:           object.Owner{Namespace: cmp.Or(sync.Namespace, v1alpha1.SystemNamespace), Name: sync.Name},
 		ServiceAccount: sync.Spec.ServiceAccountName,
 	}
 	env.Follows = func(url, _ string) bool { return env.IsSameRepository(url, origin) }

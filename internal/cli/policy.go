@@ -17,6 +17,8 @@ func (a *app) policy() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "policy",
 		Short: "Start, check and test a policy",
+		Example: `  gitops-ops policy init clusters/prod
+  gitops-ops policy vet clusters/prod`,
 		// Without these, cobra would answer a misspelt command with help and status 0.
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },

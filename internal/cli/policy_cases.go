@@ -17,12 +17,18 @@ func (a *app) policyTest() *cobra.Command {
 	var verbose bool
 	command := onWorkTree(&cobra.Command{
 		Use:   "test [DIR]",
-		Short: "Run the cases in the _test.cue files beside a policy",
-		Long: `Run the cases in the _test.cue files beside a policy. No cluster is needed.
+		Short: "Run a policy's test cases",
+		Long: `Run the test cases in the _test.cue files beside a policy. No cluster is needed.
 
-It runs those of DIR and of the folders above and below it, each against the policy of its own folder.
+The cases of DIR run, and so do those of the folders above and below it.
+Each case runs against the policy of its own folder.
 
-Exit status: 0 all pass; 1 a case fails; 2 any other error, or no case was found.`,
+Exit status:
+  0  all cases pass
+  1  a case fails
+  2  any other error, or no case was found`,
+		Example: `  gitops-ops policy test clusters/prod
+  gitops-ops policy test clusters/prod --run etcd -v`,
 	}, func(ctx context.Context, tree workTree) error {
 		selected, err := regexp.Compile(pattern)
 		if err != nil {

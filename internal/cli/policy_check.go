@@ -19,12 +19,16 @@ func (a *app) policyCheck() *cobra.Command {
 		Use:   "check [DIR]",
 		Short: "Try each group's checks and gates on the live pods",
 		Long: `Try each group's checks and gates on the live pods, and print the replies.
-
 It runs no hook and writes nothing to the cluster. The sync need not exist yet.
-A check may be any command, so run this only on a policy that you trust.
 
-Exit status: 0 all can work; 1 one cannot, or could not be tried; 2 an error, or there is no group.`,
-		Args: cobra.MaximumNArgs(1),
+A check may run any command in a pod. Run this only on a policy that you trust.
+
+Exit status:
+  0  every check can work
+  1  a check cannot work, or could not be tried
+  2  any other error, or the policy has no group`,
+		Example: `  gitops-ops policy check clusters/prod`,
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			return a.runPolicyCheck(command, dirArgument(args), &f)
 		},

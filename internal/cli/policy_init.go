@@ -23,14 +23,16 @@ func (a *app) policyInit() *cobra.Command {
 	var printOnly bool
 	command := onWorkTree(&cobra.Command{
 		Use:   "init [DIR]",
-		Short: "Write a starter policy, and what editors need to resolve its imports",
-		Long: `Write a starter policy, and what editors need to resolve its imports. No cluster is needed.
+		Short: "Write a starter policy for a folder",
+		Long: `Write a starter policy for a folder. No cluster is needed, and no file of yours is overwritten.
 
-1. Render DIR, and write DIR/policy.cue with the groups and trust domains that are recognised,
-   and the rules of the library that the folder passes. A folder that has a policy keeps it.
-2. Copy the presets into cue.mod, for the cue command and editors. Run it again after an upgrade.
+  1. Render DIR, and write DIR/policy.cue unless the folder has a policy. The file has the groups and
+     trust domains that were recognised, and the rules of the library that the folder already passes.
+  2. Copy the presets into cue.mod, so that editors and the cue command can resolve the imports.
 
-No file of yours is overwritten.`,
+Run the command again after an upgrade, to refresh that copy.`,
+		Example: `  gitops-ops policy init clusters/prod
+  gitops-ops policy init clusters/prod --print`,
 	}, func(ctx context.Context, tree workTree) error {
 		if !printOnly {
 			return a.runPolicyInit(ctx, tree)
@@ -41,7 +43,7 @@ No file of yours is overwritten.`,
 		}
 		return err
 	})
-	command.Flags().BoolVar(&printOnly, "print", false, "print what the policy lacks, and write nothing")
+	command.Flags().BoolVar(&printOnly, "print", false, "print the entries that the policy lacks, and write nothing")
 	return command
 }
 

@@ -18,12 +18,18 @@ func (a *app) policyVet() *cobra.Command {
 	var schemas schemaFlags
 	command := onWorkTree(&cobra.Command{
 		Use:   "vet [DIR]",
-		Short: "List a policy's files, its errors, and the rules that match nothing",
-		Long: `List a policy's files, its errors, and the rules that match nothing. No cluster is needed.
-It also checks the manifests against the schemas of Kubernetes' own kinds, and of the CRDs
-that the folder renders or that --schemas holds.
+		Short: "Check a folder's policy and manifests for mistakes",
+		Long: `Check a folder's policy and manifests for mistakes. No cluster is needed.
 
-Exit status: 0 fine, perhaps with warnings; 2 the policy, a case or a manifest has an error; 3 denied by policy.`,
+It lists the policy's files, its errors, and the rules that match nothing. It checks the manifests against
+the schemas of Kubernetes' own kinds, of the CRDs that the folder renders, and of the CRDs in --schemas.
+
+Exit status:
+  0  no error, though there may be warnings
+  2  the policy, a test case or a manifest has an error
+  3  denied by policy`,
+		Example: `  gitops-ops policy vet clusters/prod
+  gitops-ops policy vet clusters/prod --kube-version 1.34`,
 	}, func(ctx context.Context, tree workTree) error { return a.runPolicyVet(ctx, tree, schemas) })
 	schemas.register(command.Flags())
 	return command

@@ -21,18 +21,19 @@ import (
 func (a *app) render() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "render [DIR]",
-		Short: "Print a folder's objects after policy, as YAML",
-		Long: `Print a folder's objects after policy, as YAML. No cluster is needed.
+		Short: "Print a folder's objects as YAML, after policy",
+		Long: `Print a folder's objects as YAML, after policy has been applied to them. No cluster is needed.
 
-The repository is the git work tree around DIR, or else DIR itself. Its files are read
-as they are on disk. The output holds the values of Secrets, as the files do.
-Encrypted values stay encrypted without --decrypt, whatever the Sync of -f says.`,
+The files are read as they are on disk. The repository's root is the git work tree around DIR, or else DIR itself.
+
+The output holds the values of Secrets, as the files do. Values that SOPS has encrypted stay encrypted
+unless you pass --decrypt.`,
 		Example: `  gitops-ops render ./deploy
   gitops-ops render clusters/prod --expand flux -R`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := newOfflineFlags(command.Flags())
-	recursive := command.Flags().BoolP("recursive", "R", false, "also print the objects of each Sync that the folder leads to")
+	recursive := command.Flags().BoolP("recursive", "R", false, "also print the objects of each child Sync")
 	command.RunE = func(command *cobra.Command, args []string) error {
 		folder, err := flags.open(command.Context(), dirArgument(args))
 		if err != nil {
@@ -112,7 +113,7 @@ func (a *app) judgeForPrinting(ctx context.Context, resolved revision.Resolved, 
 	if len(missing) > 0 {
 		return nil, missing
 	}
-	judgement, err := revision.Judge(ctx, resolved, revision.History{Now: time.Now()})
+	judgement, err := revision.Judge(ctx, resolved, revision.History{Now: time.Now(), SyncNamespace: a.namespace})
 	if err != nil {
 		return nil, err
 	}

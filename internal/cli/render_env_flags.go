@@ -28,7 +28,7 @@ func (r *renderEnvFlags) register(flags *pflag.FlagSet) {
 }
 
 func addMirrorFlag(flags *pflag.FlagSet, mirrors *repourl.Mirrors) {
-	flags.Var(mirrors, "mirror", "fetch any chart, OCI or git URL that begins with FROM from TO instead; repeatable")
+	flags.Var(mirrors, "mirror", "replace the prefix FROM by TO in each chart, OCI or git URL; may be repeated")
 }
 
 // registerOffline also adds flags for the capabilities that a cluster would otherwise report.
@@ -36,7 +36,7 @@ func (r *renderEnvFlags) registerOffline(flags *pflag.FlagSet) {
 	r.register(flags)
 	flags.StringVar(&r.capabilities.KubeVersion, "kube-version", "", "Kubernetes version that charts see")
 	flags.StringSliceVar(&r.capabilities.APIVersions, "api-versions", nil,
-		"API versions that charts see, beside Kubernetes' own")
+		"API versions that charts see, in addition to Kubernetes' own")
 }
 
 func addPlainHTTPFlag(flags *pflag.FlagSet, allow *bool) {

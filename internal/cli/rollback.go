@@ -24,15 +24,18 @@ func (a *app) rollback() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "rollback NAME --reason TEXT",
 		Short: "Return to the last healthy revision, and stay there",
-		Long: `Print the diff to the last healthy revision before the present one, and return to it, through policy and
-the same plan as any commit. Children that read the same commits go back too. The sync stays there until
-` + "`resume`" + `, or until git renders the same again. A suspended sync runs again.`,
+		Long: `Print the diff to the last healthy revision before the present one, and return to that revision.
+The rollback passes through policy and follows the same safe order as any commit.
+
+Child Syncs that read the same commits go back too. A suspended sync starts running again.
+
+The sync stays at that revision until you run ` + "`gitops-ops resume`" + `, or until a commit renders the same objects.`,
 		Example: `  gitops-ops rollback platform --dry-run
   gitops-ops rollback platform --reason 'checkout fails since 14:05'`,
 	}
 	flags := command.Flags()
-	flags.StringVar(&to, "to", "", "a revision of the history to return to, by its hash or tag")
-	flags.StringVar(&reason, "reason", "", "why (required, except with --dry-run)")
+	flags.StringVar(&to, "to", "", "hash or tag of the revision to return to; it must be in the history")
+	flags.StringVar(&reason, "reason", "", "reason to show in the history (required, except with --dry-run)")
 	flags.BoolVar(&dryRun, "dry-run", false, "only print the diff")
 	flags.DurationVar(&timeout, "timeout", 3*time.Minute, "how long to wait for the sync's answer")
 	return a.onSync(command, func(ctx context.Context, handle control.Handle) error {
@@ -152,12 +155,14 @@ func (a *app) freeze() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "freeze NAME --reason TEXT",
 		Short: "Take no new revision, and go on repairing drift",
-		Long: `Stay at the present revision, until --until or ` + "`resume`" + `. Drift is still repaired, and a revision that
-is under way goes on. Children that read the same commits are frozen too. A suspended sync runs again.`,
+		Long: `Stay at the present revision until the time of --until, or until you run ` + "`gitops-ops resume`" + `.
+Drift is still repaired, and a revision that is under way is finished.
+
+Child Syncs that read the same commits are frozen too. A suspended sync starts running again.`,
 		Example: `  gitops-ops freeze platform --reason 'the sale' --until 72h`,
 	}
-	command.Flags().StringVar(&reason, "reason", "", "why (required)")
-	command.Flags().StringVar(&until, "until", "", "when it ends by itself: "+timeForms)
+	command.Flags().StringVar(&reason, "reason", "", "reason to show in the status and the history (required)")
+	command.Flags().StringVar(&until, "until", "", "when the freeze ends: "+timeForms)
 	return a.onSync(command, withRequestTimeout(func(ctx context.Context, handle control.Handle) error {
 		act, err := newAct(ctx, handle, reason, true, until)
 		if err != nil {

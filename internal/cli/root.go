@@ -13,16 +13,14 @@ import (
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 	"k8s.io/klog/v2"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/limit"
 	"github.com/gitops-ops/gitops-ops/internal/report"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/revision/sandbox"
 )
-
-const defaultNamespace = "gitops-ops-system"
 
 // The exit statuses, beyond 0.
 const (
@@ -75,54 +73,66 @@ func Main() int {
 	return exitError
 }
 
+// Commands returns the tree of commands, from which the manual's reference is written.
+func Commands() *cobra.Command {
+	return (&app{stdout: os.Stdout, stderr: os.Stderr}).root()
+}
+
 func (a *app) root() *cobra.Command {
+	cobra.EnableCommandSorting = false // the help lists commands in the order of their use
 	root := &cobra.Command{
 		Use:   "gitops-ops",
-		Short: "Keep a Kubernetes cluster equal to a git repository, by a safe route",
-		Long: `gitops-ops keeps a Kubernetes cluster equal to a git repository, by a safe route.
+		Short: "Keep a Kubernetes cluster equal to a git repository, and apply each change in a safe order",
+		Long: `gitops-ops keeps a Kubernetes cluster equal to a git repository, and applies each change in a safe order.
 
-Exit status: 0 done; 1 not healthy, or diff found changes; 2 any other error; 3 denied by policy.`,
+Exit status:
+  0  done
+  1  the sync is not healthy, or diff found changes
+  2  any other error
+  3  denied by policy`,
+		Example: `  gitops-ops diff clusters/prod --base origin/main
+  gitops-ops sync https://example.com/platform.git --path clusters/prod --name platform
+  gitops-ops status platform`,
 		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
 	root.SetOut(a.stdout)
 	root.SetErr(a.stderr)
-	root.SetFlagErrorFunc(func(command *cobra.Command, err error) error {
-		// pflag quotes the value, and a mirror's URL may hold a password.
-		if invalid, found := errors.AsType[*pflag.InvalidValueError](err); found && invalid.GetFlag().Name == "mirror" {
-			err = fmt.Errorf("--mirror: %w", invalid.Unwrap())
-		}
-		return fmt.Errorf("%w; see `%s --help`", err, command.CommandPath())
-	})
+	root.SetFlagErrorFunc(explainFlagError)
 	flags := root.PersistentFlags()
 	flags.StringVar(&a.kubeconfig, "kubeconfig", "", "kubeconfig file (default $KUBECONFIG, then ~/.kube/config)")
-	flags.StringVar(&a.context, "context", "", "kubeconfig context")
-	flags.StringVarP(&a.namespace, "namespace", "n", defaultNamespace, "namespace that holds the sync's record")
+	flags.StringVar(&a.context, "context", "", "kubeconfig context to use")
+	flags.StringVarP(&a.namespace, "namespace", "n", v1alpha1.SystemNamespace,
+		"namespace of the sync and its record, not of the objects that it applies")
 	flags.Var(limit.Flag{}, "limit", "change a limit on input, such as file-size=64Mi; may be repeated")
 	completions := cobra.FixedCompletions(strings.Split(limit.Settings(), ","), cobra.ShellCompDirectiveNoFileComp)
 	_ = root.RegisterFlagCompletionFunc("limit", completions) // the flag exists
-	root.AddCommand(
-		withRenderLimits(a.render()),
-		withRenderLimits(a.diff()),
-		a.sync(),
-		a.status(),
-		a.ui(),
-		a.approve(),
-		a.reconcile(),
-		a.history(),
-		a.rollback(),
-		a.freeze(),
-		a.suspend(),
-		a.resume(),
-		a.delete(),
-		a.controller(),
-		a.install(),
-		a.policy(),
-		a.importFrom(),
-		a.version(),
-	)
+	addGroup(root, "Review a change:", withRenderLimits(a.diff()), withRenderLimits(a.render()), a.policy())
+	addGroup(root, "Sync a cluster:", a.sync(), a.install(), a.controller(), a.importFrom(), a.delete())
+	addGroup(root, "See what happens:", a.status(), a.history(), a.ui())
+	addGroup(root, "Step in:", a.approve(), a.reconcile(), a.rollback(), a.freeze(), a.suspend(), a.resume())
+	root.AddCommand(a.version(), applyHint())
+	addCompletion(root)
 	return root
+}
+
+// addGroup lists commands under a title in the help.
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+// addCompletion adds cobra's own command, with an example.
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd("completion")
+	completion, _, _ := root.Find([]string{"completion"}) // it has just been added
+	completion.Short = "Print a shell's completion script"
+	completion.Long = "Print the completion script for bash, zsh, fish or powershell."
+	completion.Example = "  source <(gitops-ops completion bash)"
 }
 
 // oneArgument requires exactly one argument. what describes it, for the error.

@@ -16,7 +16,7 @@ type schemaFlags struct {
 }
 
 func (f *schemaFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.dirs, "schemas", nil, "folder of CRDs to check custom resources against; repeatable")
+	flags.StringArrayVar(&f.dirs, "schemas", nil, "folder of CRDs to check custom resources against; may be repeated")
 	flags.Lookup("kube-version").Usage = "Kubernetes version that charts see, and that manifests are checked against"
 }
 

@@ -31,7 +31,7 @@ type specEdit struct {
 // newSpecFlags registers the flags of every command that renders.
 func newSpecFlags(flags *pflag.FlagSet) *specFlags {
 	s := &specFlags{flags: flags}
-	flags.StringVarP(&s.file, "filename", "f", "", "a Sync manifest that gives the settings; flags override it")
+	flags.StringVarP(&s.file, "filename", "f", "", "file with a Sync to take the settings from; other flags override it")
 
 	path := flags.String("path", ".", "folder to read, within the repository or DIR")
 	s.addEdit("path", func(sync *v1alpha1.Sync) { sync.Spec.Path = *path })
@@ -41,11 +41,11 @@ func newSpecFlags(flags *pflag.FlagSet) *specFlags {
 		sync.Spec.TargetNamespace = cmp.Or(*namespace, sync.Spec.TargetNamespace)
 	})
 
-	variables := flags.StringArray("var", nil, "NAME=VALUE for ${NAME}; it turns substitution on")
+	variables := flags.StringArray("var", nil, "NAME=VALUE to put in place of ${NAME} in the manifests; may be repeated")
 	s.addCheckedEdit("var", func(sync *v1alpha1.Sync) error { return addVariables(&sync.Spec, *variables) })
 
 	values := flags.StringArray("values", nil,
-		"a values file for the chart that the folder is, relative to that folder; repeatable")
+		"values file for a folder that is a Helm chart, relative to that folder; may be repeated")
 	s.addEdit("values", func(sync *v1alpha1.Sync) {
 		sync.Spec.Helm = cmp.Or(sync.Spec.Helm, &v1alpha1.Helm{})
 		sync.Spec.Helm.ValuesFiles = append(sync.Spec.Helm.ValuesFiles, *values...)
@@ -75,18 +75,18 @@ func (s *specFlags) addSubmodules(usage string) {
 
 func (s *specFlags) addTimes() {
 	interval := s.flags.Duration("interval", v1alpha1.DefaultInterval,
-		"how often the source is asked; drift is watched, not polled")
+		"how often to look for a new revision; drift is noticed at once")
 	s.addEdit("interval", func(sync *v1alpha1.Sync) { sync.Spec.Interval = &metav1.Duration{Duration: *interval} })
 
 	timeout := s.flags.Duration("timeout", v1alpha1.DefaultTimeout,
-		"when a wait is reported as Stalled; without --watch, also when to give up")
+		"how long a step may wait before the sync is Stalled; without --watch, the command then ends")
 	s.addEdit("timeout", func(sync *v1alpha1.Sync) { sync.Spec.Timeout = &metav1.Duration{Duration: *timeout} })
 }
 
 // addRef registers flags that together replace the file's whole ref.
 func (s *specFlags) addRef() {
 	var ref v1alpha1.GitRef
-	s.flags.StringVar(&ref.Branch, "branch", "", "branch to follow (default the repository's own)")
+	s.flags.StringVar(&ref.Branch, "branch", "", "branch to follow (default the repository's default branch)")
 	s.flags.StringVar(&ref.Tag, "tag", "", "tag to follow")
 	s.flags.StringVar(&ref.Semver, "semver", "", "follow the highest tag in this range, such as '1.x'")
 	s.flags.StringVar(&ref.Commit, "commit", "", "full hash of the commit to apply")
@@ -101,7 +101,7 @@ func (s *specFlags) addRef() {
 
 func (s *specFlags) addVerify() {
 	s.flags.StringArrayVar(&s.verifyKeys, "verify-keys", nil,
-		"refuse a revision that none of this file's PGP or SSH public keys has signed; repeatable")
+		"file of PGP or SSH public keys, one of which must have signed the revision; may be repeated")
 	s.addEdit("verify-keys", func(sync *v1alpha1.Sync) {
 		git := ensureGit(sync)
 		git.Verify = cmp.Or(git.Verify, &v1alpha1.Verification{})

@@ -31,11 +31,15 @@ func (a *app) status() *cobra.Command {
 	var watch, allNamespaces bool
 	command := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show a sync's revision, and each step that waits or has failed",
-		Long: `Show a sync's revision, and each step that waits or has failed, with its id and reason.
-Without NAME, list the syncs of the namespace, or with -A of all. The exit status is 1 unless all are Ready.
+		Short: "Show a sync's revision, and why each unfinished step waits",
+		Long: `Show a sync's revision, and each step that waits or has failed, with its id and its reason.
+Without NAME, list the syncs of the namespace. With -A, list those of every namespace.
 
-This is the state that the sync last recorded. If no process runs the sync, it may be old.`,
+This is the state that the sync last recorded. It may be old if no process runs the sync.
+
+The exit status is 1 unless every sync that is shown is Ready.`,
+		Example: `  gitops-ops status platform
+  gitops-ops status -A`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: cobra.NoFileCompletions,
 	}

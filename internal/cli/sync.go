@@ -39,24 +39,31 @@ func (a *app) sync() *cobra.Command {
 		Use:   "sync URL|DIR --name NAME",
 		Short: "Make the cluster equal to a repository, once or continually",
 		Long: `Make the cluster equal to a repository. Nothing needs to be installed in the cluster.
+To see first what would change, run ` + "`gitops-ops diff --live`" + `.
 
-  1. Fetch the revision, render it, and judge it by policy. If that fails, nothing changes.
-  2. Record it, in Secrets in the sync's namespace.
-  3. Apply each object as soon as what it depends on is healthy.
-  4. When all are healthy, prune what the revision no longer has.
+  1. Fetch the revision, render it, and check it against policy. If that fails, nothing changes.
+  2. Record the revision in Secrets, in the namespace of -n.
+  3. Apply each object as soon as the objects that it depends on are healthy.
+  4. When all objects are healthy, delete those that the revision no longer has.
 
-Without --watch it ends when all is healthy, when all that is left has failed or is held,
-or at the timeout. With --watch it follows new commits and repairs drift until Ctrl-C.
+Without --watch, the command ends when all objects are healthy, when every open step has failed or
+needs approval, or at the timeout. With --watch, it follows new commits and repairs drift until Ctrl-C.
 
-A run whose repository, branch, path, target namespace or variables differ from those of the
-existing sync is refused, unless --reconfigure says that the change is meant.
+-n does not move the objects. An object that names no namespace goes to --target-namespace, or else to default.
 
-The URL is a git repository's, or oci://HOST/PATH for an artifact in a registry.
-A DIR is read as it is on disk, unless it is a bare repository or a ref is given.
-Credentials come from GITOPS_OPS_GIT_USERNAME and GITOPS_OPS_GIT_PASSWORD,
-GITOPS_OPS_GIT_TOKEN (a bearer token) and GITOPS_OPS_SSH_PASSPHRASE.`,
-		Example: `  gitops-ops sync https://example.com/platform.git --name platform --path clusters/prod --watch
-  gitops-ops sync ./deploy --name dev`,
+If the sync exists with another repository, branch, path, target namespace or set of variables,
+the command changes nothing. Pass --reconfigure to make such a change on purpose.
+
+URL is a git repository, or oci://HOST/PATH for an artifact in a registry.
+DIR is read as it is on disk, unless it is a bare repository or you give a branch, tag or commit.
+
+For a private repository, set these environment variables:
+  GITOPS_OPS_GIT_USERNAME    the user, over HTTPS
+  GITOPS_OPS_GIT_PASSWORD    that user's password or access token
+  GITOPS_OPS_GIT_TOKEN       a bearer token, in place of those two
+  GITOPS_OPS_SSH_PASSPHRASE  the passphrase of --ssh-key-file`,
+		Example: `  gitops-ops sync ./deploy --name dev
+  gitops-ops sync https://example.com/platform.git --name platform --path clusters/prod --watch`,
 		Args: func(command *cobra.Command, args []string) error {
 			if f.spec.file != "" && len(args) == 0 {
 				return nil
@@ -73,11 +80,11 @@ GITOPS_OPS_GIT_TOKEN (a bearer token) and GITOPS_OPS_SSH_PASSPHRASE.`,
 		},
 	}
 	flags := command.Flags()
-	flags.BoolVar(&f.watch, "watch", false, "keep running")
+	flags.BoolVar(&f.watch, "watch", false, "keep running, follow new commits and repair drift")
 	flags.BoolVar(&f.reconfigure, "reconfigure", false,
 		"let an existing sync change its repository, branch, path, manifest or target namespace, or lose a variable")
 	f.spec = newSpecFlags(flags)
-	f.spec.addName("name of the sync, which owns what it applies (required)")
+	f.spec.addName("name of the sync; it owns the objects that it applies (required)")
 	f.spec.addTimes()
 	f.spec.addRef()
 	f.spec.addSubmodules("read the repository's submodules too")
@@ -109,6 +116,9 @@ func (a *app) runSync(ctx context.Context, location string, f *syncFlags) error 
 	}
 	progress, stopProgress := a.startProgress()
 	options.Sink = progress
+	if !f.watch && *f.format == textFormat {
+		options.Sink = &lateRejectionSink{Sink: progress}
+	}
 	options.WatchSoaks = watchSoaks(home, run.Sync, options)
 	hub := notify.NewHub(notify.Options{Warn: func(_ object.Owner, message string) { progress.Event(status.Warn(message)) }})
 	options.Notifier = hub
@@ -136,18 +146,22 @@ func (a *app) runSync(ctx context.Context, location string, f *syncFlags) error 
 func (a *app) reportOutcome(
 	ctx context.Context, outcome reconcile.Outcome, timeout time.Duration, outputFormat format,
 ) error {
-	if outcome.Status.Phase != "" {
-		if err := a.printStatus(outcome.Status, outputFormat); err != nil {
+	_, isDenied := errors.AsType[revision.Denied](outcome.Rejection)
+	problems, hasProblems := errors.AsType[object.Problems](outcome.Rejection)
+	shown := outcome.Status
+	if outcome.Rejection != nil && !isDenied && !hasProblems && outputFormat == textFormat {
+		shown = withoutSourceStep(shown)
+	}
+	if shown.Phase != "" {
+		if err := a.printStatus(shown, outputFormat); err != nil {
 			return err
 		}
 	}
-	var denied revision.Denied
-	var problems object.Problems
 	attempted := outcome.Status.LastAttemptedRevision
 	switch {
-	case errors.As(outcome.Rejection, &denied):
+	case isDenied:
 		return exitCodeError{exitDenied, "policy denies " + attempted + ", so nothing of it was applied"}
-	case errors.As(outcome.Rejection, &problems):
+	case hasProblems:
 		return fmt.Errorf("%s has %s, so nothing of it was applied", attempted, status.Count(len(problems), "error"))
 	case outcome.Rejection != nil:
 		return outcome.Rejection

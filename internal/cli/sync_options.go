@@ -77,7 +77,7 @@ func (a *app) checkSyncFile(file string, sync *v1alpha1.Sync) error {
 		a.warn("spec.dependsOn is for the controller; this run waits for no other Sync, unless it has healthyFor")
 	}
 	// Any other namespace may be a tenant's, and only a controller knows which is its own.
-	if sync.Spec.ServiceAccountName == "" && sync.Spec.KubeConfig == nil && sync.Namespace != defaultNamespace {
+	if sync.Spec.ServiceAccountName == "" && sync.Spec.KubeConfig == nil && sync.Namespace != v1alpha1.SystemNamespace {
 		a.warn(fmt.Sprintf("this run has your rights, "+
 			"where a controller outside %[1]s would act as the ServiceAccount %[1]s/default; "+
 			"set spec.serviceAccountName to make both act alike", sync.Namespace))

@@ -26,10 +26,13 @@ func (a *app) ui() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "ui",
 		Short: "Serve a live page that says why each sync waits",
-		Long: `Serve a live page of every sync, or with -n of one namespace's, and print its address.
+		Long: `Serve a live page of every sync, and print its address. With -n, the page shows one namespace.
 
-It listens on loopback and acts with your kubeconfig. The address holds a secret: whoever has it can act as you.
-With the --oidc flags it serves a team instead, each person with their own rights. ` + "`install --ui`" + ` runs that in the cluster.`,
+The page listens on loopback and acts with your kubeconfig. Its address holds a secret.
+Whoever has that address can act as you.
+
+With the --oidc flags, the page serves a team, and each person has their own rights.
+` + "`gitops-ops install --ui`" + ` runs it that way in the cluster.`,
 		Example: `  gitops-ops ui
   gitops-ops ui -n shop --addr 127.0.0.1:8080`,
 		Args: cobra.NoArgs,

@@ -10,9 +10,10 @@ import (
 
 func (a *app) version() *cobra.Command {
 	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
+		Use:     "version",
+		Short:   "Print the version",
+		Example: `  gitops-ops version`,
+		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return a.println(fmt.Sprintf("gitops-ops version %s, %s %s/%s",
 				version(), runtime.Version(), runtime.GOOS, runtime.GOARCH))

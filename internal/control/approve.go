@@ -119,7 +119,7 @@ func findApprovable(current status.Status, id status.StepID) (status.Step, error
 		case step.ID == id && step.Approvable:
 			return step, nil
 		case step.ID == id:
-			return status.Step{}, fmt.Errorf("approval cannot release %s, which is %s: %s", id, step.State, step.Reason)
+			return status.Step{}, fmt.Errorf("%s cannot be approved, since it is %s: %s", id, step.State, step.Reason)
 		case step.Approvable:
 			approvable = append(approvable, step.ID.String())
 		}

@@ -35,6 +35,9 @@ func (t target) owner() object.Owner {
 // If policy is nil, either the revision lacks the sync, or err says why the sync does not render.
 type side struct {
 	target
+	// syncNamespace is where the sync has its record.
+	syncNamespace string
+
 	err      error
 	policy   *policy.Policy
 	resolved revision.Resolved
@@ -111,7 +114,7 @@ func (r *repository) follows(url, branch string) bool {
 func (r *repository) readWith(
 	ctx context.Context, files fs.FS, t target, gathered inputs.Gathered, scopes revision.Scopes,
 ) *side {
-	s := &side{target: t}
+	s := &side{target: t, syncNamespace: r.identityOf(t).Sync.Namespace}
 	platform := r.Platform
 	if r.PlatformPath != "" && !isMissing(files, r.PlatformPath) {
 		platform, _ = fs.Sub(files, r.PlatformPath) // the path is valid
@@ -172,6 +175,7 @@ func (s *side) judge(before revision.History) {
 		return
 	}
 	s.resolved.Policy = revision.InProcess{Policy: s.policy}
+	before.SyncNamespace = s.syncNamespace
 	// In this process an evaluation neither fails nor can be interrupted.
 	s.Judgement, _ = revision.Judge(context.Background(), s.resolved, before)
 }

@@ -57,7 +57,7 @@ func (l Losses) Summary() string {
 		effects = append(effects, "would uninstall the release "+l.Release+", whose chart is still in git")
 	}
 	if len(l.Locked) > 0 {
-		effects = append(effects, "would lose a password that a chart made up, "+
+		effects = append(effects, "would lose a password that a chart generated, "+
 			"while the stored data that it may unlock stays: "+nameSome(l.Locked))
 	}
 	if l.Unknown != "" {

@@ -53,7 +53,7 @@ func (d *decider) holdDroppedPassword(n *node, entry *Entry, live *Live, progres
 		return false
 	}
 	keys := strings.Join(entry.droppedPasswords(entry.Decision.Object), ", ")
-	progress.hold("it would lose the key " + keys + ", which a chart made up and which may unlock stored data: " +
+	progress.hold("it would lose the key " + keys + ", which a chart generated and which may unlock stored data: " +
 		nameSome(entry.Decision.Unlocks) +
 		"; to lose nothing, revert the change, or copy the value before approving" + howToAsk)
 	progress.step.ID = PasswordStep(n.id)

@@ -12,7 +12,7 @@ import (
 func manual(t *testing.T) (page string, examples []string) {
 	t.Helper()
 	var data []byte
-	for _, name := range []string{"policy.md", "changes.md", "health.md"} {
+	for _, name := range []string{"concepts/policy.md", "reference/rules.md", "reference/policy.md"} {
 		text, err := os.ReadFile("../../docs/" + name)
 		if err != nil {
 			t.Fatal(err)

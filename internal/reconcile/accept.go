@@ -176,6 +176,8 @@ func (l *loop) judge(ctx context.Context, resolved revision.Resolved) (revision.
 		UsedFiles: l.state.LastSetup().Files,
 		Now:       l.Clock.Now(),
 		Cache:     &l.intake.judgeCache,
+
+		SyncNamespace: l.Sync.Namespace,
 		Input: func(objects []object.Object) policydata.Input {
 			input := l.state.Record.PolicyInput(objects, l.state.Key, live)
 			input.Absent = l.nextActions.Absent

@@ -92,6 +92,7 @@ func ExplainDamage(err error, sync object.Owner) error {
 		return err
 	}
 	return fmt.Errorf("%w\nNothing was changed. "+
-		"`gitops-ops delete %s -n %s` drops the record and leaves the objects; the next sync adopts them",
-		err, sync.Name, sync.Namespace)
+		"To start a new record, which adopts the running objects, delete this one:\n"+
+		"  kubectl -n %s delete secrets -l '%s=%s,%s!=requests'",
+		err, sync.Namespace, syncLabel, sync.Name, roleLabel)
 }

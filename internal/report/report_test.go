@@ -24,7 +24,7 @@ func TestAStatusSaysWhatWaitsAndHowToReleaseWhatIsHeld(t *testing.T) {
 	const want = `Stalled app at main@sha1:0123456789: 0 of 2 objects healthy; 1 held, 1 waiting
 held deny:Pod/a/b:it's $(bad), for 0s
   denied\x1b[2J\u009b
-  to release it: gitops-ops approve app -n ops --step 'deny:Pod/a/b:it'\''s $(bad)' --reason '...'
+  to approve it: gitops-ops approve app -n ops --step 'deny:Pod/a/b:it'\''s $(bad)' --reason '...'
 waiting apply:Deployment/a/db (db.yaml:3), for 12m
   waits for pods
   Ready app

@@ -31,7 +31,7 @@ func headlineOf(step simulate.Step) string {
 // describeLeader promises "the leader last" only if the cluster has said which member leads.
 func describeLeader(step simulate.Step) string {
 	if len(step.Leaders) == 0 {
-		return "followers first, if the check leader works"
+		return "followers first, if the check \"leader\" works"
 	}
 	now := "(now " + strings.Join(step.Leaders, ", ") + ")"
 	if !slices.Equal(step.Members[len(step.Members)-len(step.Leaders):], step.Leaders) {

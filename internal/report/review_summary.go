@@ -110,7 +110,7 @@ func sectionsOf(s review.Sync) []section {
 			"Drift, which a sync repairs whatever the commit",
 			warning, priorityCautions, mapStrings(s.Drift, describeChange),
 		},
-		{"Wrappers that were not looked into", normal, priorityLists, describeWrappers(s.Wrappers)},
+		{"Wrappers that were not looked into", normal, priorityLists, append(describeWrappers(s.Wrappers), howToLookInto(s.Wrappers)...)},
 		{"Notes", normal, priorityCautions, notes},
 		{"Only the cluster knows", normal, priorityRestarts, s.Unknown},
 	}

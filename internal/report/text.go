@@ -128,7 +128,7 @@ func (s Style) Status(current status.Status, now time.Time) string {
 		fmt.Fprintf(&text, "%s\n  %s\n", s.colorFirstWord(oneLine(head)), indented(step.Reason, "  "))
 		isWindow := step.ID.Kind == status.WindowStep || step.ID.Kind == status.RevisionStep
 		if step.State == status.Held || isWindow {
-			fmt.Fprintf(&text, "  to release it: %s\n", oneLine(current.ApproveCommand(step)))
+			fmt.Fprintf(&text, "  to approve it: %s\n", oneLine(current.ApproveCommand(step)))
 		}
 	}
 	if current.MoreSteps > 0 {

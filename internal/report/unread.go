@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 )
@@ -56,6 +57,24 @@ func describeWrappers(wrappers []review.Wrapper) (lines []string) {
 	for _, kind := range kinds {
 		for chunk := range slices.Chunk(names[kind], wrappersPerLine) {
 			lines = append(lines, kind+": "+strings.Join(chunk, ", "))
+		}
+	}
+	return lines
+}
+
+// adviceByWrapperKind says how to see inside the kinds that can be expanded.
+var adviceByWrapperKind = map[string]string{
+	string(v1alpha1.HelmRelease):   "to look into Flux's objects, pass --expand flux -R",
+	string(v1alpha1.Kustomization): "to look into Flux's objects, pass --expand flux -R",
+	string(v1alpha1.Application):   "to look into Argo CD's Applications, pass --expand argocd -R",
+	v1alpha1.Kind:                  "to look into Syncs, pass -R",
+}
+
+func howToLookInto(wrappers []review.Wrapper) (lines []string) {
+	for _, wrapper := range wrappers {
+		advice := adviceByWrapperKind[wrapper.Object.Kind]
+		if advice != "" && wrapper.NotExpanded == "" && !slices.Contains(lines, advice) {
+			lines = append(lines, advice)
 		}
 	}
 	return lines

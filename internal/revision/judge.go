@@ -26,6 +26,8 @@ type History struct {
 	UsedFiles []string
 	// Now decides which rules have ended. It is zero for a revision of the past, for which none has.
 	Now time.Time
+	// SyncNamespace is where the sync has its record, or "".
+	SyncNamespace string
 	// Cache may be nil.
 	Cache *JudgeCache
 }
@@ -87,6 +89,7 @@ func Judge(ctx context.Context, resolved Resolved, history History) (Judgement, 
 	j.Result = result
 	j.Warnings, j.Denied = splitViolations(result, object.NewRedactor(resolved.Secrets...), cache.copies.redactor)
 	j.Warnings = append(j.Warnings, result.Settings.Endings.Warnings(history.Now)...)
+	j.Warnings = append(j.Warnings, resolved.warnOfDefaultNamespace(history.SyncNamespace)...)
 	return j, nil
 }
 

@@ -1,11 +1,13 @@
 package revision
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/render"
@@ -89,6 +91,48 @@ func (r Rendered) ResolveNamespaces(served Scopes) (Resolved, error) {
 		return Resolved{Rendered: r}, forbidden
 	}
 	return resolved, err
+}
+
+// warnOfDefaultNamespace is for a user who may expect, as from kubectl and Helm, that -n says where the objects go.
+func (r Resolved) warnOfDefaultNamespace(syncNamespace string) []string {
+	if slices.Contains([]string{"", DefaultNamespace, v1alpha1.SystemNamespace}, syncNamespace) {
+		return nil
+	}
+	ids := r.defaultedObjects()
+	if len(ids) == 0 {
+		return nil
+	}
+	subject := ids[0].Kind + " " + ids[0].Name + " names no namespace, so it goes"
+	if len(ids) > 1 {
+		subject = fmt.Sprintf("%s %s and %d more name no namespace, so they go", ids[0].Kind, ids[0].Name, len(ids)-1)
+	}
+	return []string{fmt.Sprintf("%s to the namespace default. The sync's namespace, %s (-n), holds only its record. "+
+		"To put the objects there, use --target-namespace %[2]s, or spec.targetNamespace", subject, syncNamespace)}
+}
+
+// defaultedObjects returns the objects that are in the namespace default only because nothing names another.
+func (r Resolved) defaultedObjects() (ids []object.ID) {
+	// A chart that is given no namespace sees "default", and may write that into its objects.
+	isOfChartWithoutNamespace := map[int]bool{}
+	for _, release := range r.Releases {
+		for _, i := range release.Objects {
+			isOfChartWithoutNamespace[i] = release.Namespace == ""
+		}
+	}
+	for i, o := range r.Objects {
+		id := o.ID()
+		if id.Namespace != DefaultNamespace || slices.Contains(r.Assumed, id.GroupKind()) {
+			continue
+		}
+		isDefaulted, isOfChart := isOfChartWithoutNamespace[i]
+		if !isOfChart {
+			isDefaulted = r.Rendered.Objects[i].ID().Namespace == ""
+		}
+		if isDefaulted {
+			ids = append(ids, id)
+		}
+	}
+	return ids
 }
 
 // InNamespace returns a copy of o in the given namespace. If that is empty, the copy has no namespace.

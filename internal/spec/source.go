@@ -80,6 +80,7 @@ func resolveGit(spec *v1alpha1.Git, namespace string, caller Caller) (git.Config
 		config.Credentials = git.CredentialsFromSecret(data)
 	}
 	config.Credentials.AllowPlainHTTP = spec.Insecure
+	config.Credentials.Advice = cmp.Or(config.Credentials.Advice, git.SecretAdvice)
 	if spec.Verify == nil {
 		return config, nil
 	}

@@ -33,6 +33,11 @@ var installCRD sync.Once
 
 func newLab(t *testing.T) lab {
 	t.Parallel()
+	return newSerialLab(t)
+}
+
+// newSerialLab is for a test that would disturb others.
+func newSerialLab(t *testing.T) lab {
 	l := lab{testsync.New(t, cluster)}
 	installCRD.Do(func() { l.Run(0, "install", "--crds-only") })
 	l.Kubectl("create", "namespace", "$NS-sync")

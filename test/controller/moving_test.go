@@ -23,8 +23,10 @@ func newFluxLab(t *testing.T) lab {
 		l.Apply(stream(
 			fmt.Sprintf(standInCRD, "kustomize.toolkit.fluxcd.io", "Kustomization", "kustomizations"),
 			fmt.Sprintf(standInCRD, "source.toolkit.fluxcd.io", "GitRepository", "gitrepositories"),
+			fmt.Sprintf(standInCRD, "source.toolkit.fluxcd.io", "OCIRepository", "ocirepositories"),
 		))
-		l.Kubectl("wait", "--for=condition=Established", "crd/kustomizations.kustomize.toolkit.fluxcd.io", "crd/gitrepositories.source.toolkit.fluxcd.io")
+		l.Kubectl("wait", "--for=condition=Established", "crd/kustomizations.kustomize.toolkit.fluxcd.io", "crd/gitrepositories.source.toolkit.fluxcd.io",
+			"crd/ocirepositories.source.toolkit.fluxcd.io")
 	})
 	return l
 }
@@ -145,6 +147,15 @@ func TestImportFindsASourceInAnotherNamespaceAndReadsOthersOnlyWhenAsked(t *test
 	l.wantSilence(one, "name: there")
 	l.wantSilence(one, "last-applied")
 	l.Run(0, "import", "flux", "-A").Says("name: here", "name: there")
+}
+
+func TestImportReadsAnArtifactsSourceFromTheCluster(t *testing.T) {
+	l := newFluxLab(t)
+	l.Apply(stream(
+		`{apiVersion: source.toolkit.fluxcd.io/v1, kind: OCIRepository, metadata: {name: artifact}, spec: {url: "oci://registry.example/a"}}`,
+		`{apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: app}, spec: {prune: false, sourceRef: {kind: OCIRepository, name: artifact}}}`,
+	), "-n", "$NS-sync")
+	l.Run(0, "import", "flux").Says("url: oci://registry.example/a")
 }
 
 func TestTheAPIServerAcceptsEverySyncThatTheImportsGoldenFilesHold(t *testing.T) {

@@ -135,6 +135,24 @@ func TestDeletingASyncLeavesOrPrunesItsObjects(t *testing.T) {
 	l.WantAbsent("configmap/b", "configmap/c", "pv/$NS")
 }
 
+// It is not parallel: a record that cannot be read holds every other sync's prunes.
+func TestASyncWithADamagedRecordRecoversByTheCommandThatItNames(t *testing.T) {
+	l := newSerialLab(t)
+	first := l.controller()
+	l.create("app", "$GIT, deletionPolicy: Delete")
+	l.awaitReady(l.Commit(files{"a.yaml": configMap("a", "1")}), "app")
+	uid := l.UID("configmap/a")
+	first.Interrupt()
+	l.Kubectl("delete", "secrets", "-n", "$NS-sync", "-l", "gitops-ops.dev/record=part")
+
+	l.controller()
+	const selector = "gitops-ops.dev/record-of=app,gitops-ops.dev/record!=requests"
+	l.await("app", v1alpha1.ReasonStepFailed, "kubectl -n $NS-sync delete secrets -l '"+selector+"'")
+	l.Kubectl("delete", "secrets", "-n", "$NS-sync", "-l", selector)
+	l.awaitReady(l.Commit(files{"a.yaml": configMap("a", "2")}), "app")
+	l.WantField("configmap/a", ".metadata.uid", uid)
+}
+
 func TestPruneAndWaitCanBeTurnedOff(t *testing.T) {
 	l := newLab(t)
 	l.controller()

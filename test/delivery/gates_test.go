@@ -136,7 +136,7 @@ func TestAWindowWithAMatchHoldsOnlyItsObjects(t *testing.T) {
 	revision := l.Commit(tree("3").With(policy(group)))
 	l.start()
 	l.awaitFetch(1)
-	l.do(2, "approve", "--step", "apply:StatefulSet/$NS/db", "--reason", "now").Says("approval cannot release")
+	l.do(2, "approve", "--step", "apply:StatefulSet/$NS/db", "--reason", "now").Says("cannot be approved")
 	// kubectl's own wait can miss the deletion, since the pod comes back under the same name.
 	lost := l.Field("pod/db-1", ".metadata.uid")
 	l.Kubectl("delete", "pod/db-1", "--wait=false")

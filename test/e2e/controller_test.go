@@ -176,7 +176,7 @@ func (in *installation) keepsItsNamespace() {
 	in.WantPresent("namespace/$NS-sync", controllerDeployment)
 }
 
-// uninstall follows docs/install.md.
+// uninstall follows docs/guides/install-the-controller.md.
 func (in *installation) uninstall() {
 	remove := func(input string, args ...string) {
 		command := cluster.Kubectl(append([]string{"delete"}, args...)...)

@@ -41,7 +41,7 @@ func wholeFile(snippet string) string {
 func TestTheManualsCUEIsEvaluated(t *testing.T) {
 	t.Parallel()
 	blocks := blocksIn(t, "cue")
-	firstPolicy := blocks[slices.IndexFunc(blocks, func(b block) bool { return b.page == "docs/policy.md" })].text
+	firstPolicy := blocks[slices.IndexFunc(blocks, func(b block) bool { return b.page == "docs/concepts/policy.md" })].text
 	objects := testsync.Files{"objects.yaml": readFile(t, "test/examples/testdata/matched.yaml")}
 	h := testsync.New(t, cluster)
 	for _, b := range blocks {

@@ -65,7 +65,7 @@ func blocksIn(t *testing.T, language string) (blocks []block) {
 	return blocks
 }
 
-const tutorial = "docs/tutorial.md"
+const tutorial = "docs/guides/write-policy.md"
 
 // notInAnchor is what GitHub drops from a heading.
 var notInAnchor = regexp.MustCompile(`[^\pL\pN _-]`)

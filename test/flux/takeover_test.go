@@ -141,7 +141,7 @@ func (d discarded) Header() http.Header          { return d.header }
 func (discarded) Write(data []byte) (int, error) { return len(data), nil }
 func (discarded) WriteHeader(int)                {}
 
-// The commands are those of docs/flux.md.
+// The commands are those of docs/guides/move-from-flux.md.
 func TestHelmGetsItsReleaseBack(t *testing.T) {
 	l := newLab(t)
 	l.Commit(l.installByFlux(1))

@@ -69,7 +69,7 @@ func TestApprovalReleasesAnEdge(t *testing.T) {
 	h.Commit(files{"policy.cue": policy(after("a", "db"), after("b", "db")), "all.yaml": stream(deployment("db", "unready"), configMap("a", "1"), configMap("b", "1"))})
 	h.Watch()
 	h.AwaitStep("apply:Deployment/$NS/db", status.Waiting, "pods")
-	h.Run(2, "approve", "app", "--step", "apply:Deployment/$NS/db", "--reason", "please").Says("approval cannot release")
+	h.Run(2, "approve", "app", "--step", "apply:Deployment/$NS/db", "--reason", "please").Says("cannot be approved")
 	h.Approve("apply:ConfigMap/$NS/a")
 	h.AwaitField("configmap/a", ".data.key", "1")
 	h.WantAbsent("configmap/b")

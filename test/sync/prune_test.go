@@ -17,7 +17,7 @@ func TestStoredDataIsHeldUntilApprovedOrAllowedByARule(t *testing.T) {
 	h.Commit(full)
 	h.Sync(0)
 	h.Commit(stays)
-	h.Sync(1).Says("held prune:PersistentVolumeClaim/$NS/approved", "stored data", "to release it: gitops-ops approve app")
+	h.Sync(1).Says("held prune:PersistentVolumeClaim/$NS/approved", "stored data", "to approve it: gitops-ops approve app")
 	h.WantPresent("pvc/approved", "pvc/ruled")
 	h.WantAbsent("configmap/plain")
 

@@ -234,7 +234,7 @@ func TestAMadeUpPasswordStaysForAsLongAsItsData(t *testing.T) {
 	h.Commit(stays)
 	wantMarkedAndHeld(h, step, againstBase...)
 	wantMarkedAndHeld(h, step, againstLive...)
-	h.Sync(1).Says("held "+step, "a password that a chart made up", "PersistentVolumeClaim/$NS/data-db-0")
+	h.Sync(1).Says("held "+step, "a password that a chart generated", "PersistentVolumeClaim/$NS/data-db-0")
 	h.WantAbsent("statefulset/db", "secret/session")
 
 	h.Commit(installed)

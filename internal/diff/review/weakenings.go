@@ -143,7 +143,7 @@ func lostByGroup(was, is policydata.Group) (lost weakeningList) {
 	lost.addIf(is.AllowDowntime && !was.AllowDowntime, "it may now lose its quorum with no approval")
 	lost.addIf(was.Pin && !is.Pin, "its configuration is no longer pinned")
 	lost.addIf(was.ZoneLabel != "" && is.ZoneLabel == "", "it no longer restarts zone by zone")
-	lost.addIf(mayRequireFewer(was.Require, is.Require), "fewer healthy members may release what depends on it")
+	lost.addIf(mayRequireFewer(was.Require, is.Require), "what depends on it may start with fewer healthy members")
 	before, after := describeCalls(was), describeCalls(is)
 	for _, name := range slices.Sorted(maps.Keys(before)) {
 		current, kept := after[name]

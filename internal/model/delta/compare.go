@@ -90,6 +90,8 @@ func childPath(path, key string) string {
 }
 
 func (c *comparer) compareScalars(path string, before, after *node) {
+	// A line that both texts have must look the same in both.
+	before.asLines, after.asLines = after.isMultiline(), before.isMultiline()
 	removed := c.formatNode(before, Removed)
 	added := c.formatNode(after, Added)
 	removedAt := func(i int) []Line { return removed[i : i+1] }

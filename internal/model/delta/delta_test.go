@@ -47,8 +47,9 @@ func TestAnEditIsOfMeaning(t *testing.T) {
 		"a script's Secret hides no more": {
 			`{s: "kind: Secret\ndata:\n  a: b\nEOF\necho"}`, `{s: "kind: Secret\ndata:\n  a: c\nEOF\nrm"}`, "s:  (2 unchanged)    (hidden)  EOF -echo +rm;",
 		},
-		"a final newline is a change": {`{a: "x\ny"}`, `{a: "x\ny\n"}`, "a: !(only the white space at its ends has changed);"},
-		"long binary data is summed":  {`{}`, `{a: ` + strings.Repeat("////", 50) + `}`, "a: +(150 bytes, SHA-256 "},
+		"a text gains its second line": {`{a: "<p>\n"}`, `{a: "<p>\nb\n"}`, "a:  <p> +b;"},
+		"a final newline is a change":  {`{a: "x\ny"}`, `{a: "x\ny\n"}`, "a: !(only the white space at its ends has changed);"},
+		"long binary data is summed":   {`{}`, `{a: ` + strings.Repeat("////", 50) + `}`, "a: +(150 bytes, SHA-256 "},
 	} {
 		got := compare(t, c[0], c[1])
 		hasUnwantedEdit := c[2] == "" && got != ""

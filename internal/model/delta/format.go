@@ -59,12 +59,15 @@ func (c *comparer) formatLeaf(n *node) []string {
 	}
 	described := certificateBlock.ReplaceAllStringFunc(text, describeCertificate)
 	described = privateKeyBlock.ReplaceAllLiteralString(described, "(private key, hidden)")
-	isMultiline := strings.Contains(strings.TrimSuffix(text, "\n"), "\n")
-	if described != text || isMultiline {
+	if described != text || n.isMultiline() || n.asLines {
 		shown := c.redactor.Redact(described)
 		return strings.Split(strings.TrimSuffix(shown, "\n"), "\n")
 	}
 	return []string{formatScalar(c.redactor.Redact(text))}
+}
+
+func (n *node) isMultiline() bool {
+	return strings.Contains(strings.TrimSuffix(object.String(n.scalar), "\n"), "\n")
 }
 
 // hideData hides everything under each data or stringData key in a text.

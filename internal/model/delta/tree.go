@@ -38,7 +38,9 @@ type node struct {
 	secret bool
 	// inSecret marks an annotation of a Secret, which may hold a copy of that Secret.
 	inSecret bool
-	note     string
+	// asLines shows a text of one line as a longer one is shown, with no quotes.
+	asLines bool
+	note    string
 }
 
 func (v Version) buildTree() *node {

@@ -20,7 +20,7 @@ type Limit struct {
 	isBytes bool
 }
 
-// The limits. docs/limits.md explains each.
+// The limits. docs/reference/limits.md explains each.
 var (
 	RepositorySize  = &Limit{"repository-size", 1 << 30, true}
 	RepositoryFiles = &Limit{"repository-files", 1_000_000, false}

@@ -8,7 +8,7 @@ import (
 )
 
 func TestTheManualStatesEveryLimitWithItsDefault(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/limits.md")
+	page, err := os.ReadFile("../../../docs/reference/limits.md")
 	if err != nil {
 		t.Fatal(err)
 	}

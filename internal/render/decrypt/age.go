@@ -28,11 +28,11 @@ func (k Keys) unwrapWithAge(key *sopsage.MasterKey) ([]byte, error) {
 		found.addAmbient(strings.HasPrefix(key.Recipient, "ssh-"))
 	}
 	if len(found.usable) == 0 {
-		return nil, errorWithProblems("there is no age identity", found.problems)
+		return nil, k.missingKeyError("there is no age identity", found.problems, ageAdvice)
 	}
 	reader, err := age.Decrypt(armor.NewReader(strings.NewReader(key.EncryptedKey)), found.usable...)
 	if _, noMatch := errors.AsType[*age.NoIdentityMatchError](err); noMatch {
-		return nil, errorWithProblems("no age identity matches", found.problems)
+		return nil, k.missingKeyError("no age identity matches", found.problems, ageAdvice)
 	}
 	if err != nil {
 		return nil, errDamaged
@@ -55,6 +55,27 @@ func errorWithProblems(message string, problems []string) error {
 		return errors.New(message)
 	}
 	return fmt.Errorf("%s (%s)", message, strings.Join(problems, ", "))
+}
+
+// keyAdvice says how to give a private key: as the process's own, or in a Secret.
+type keyAdvice struct{ own, inSecret string }
+
+var ageAdvice = keyAdvice{
+	own:      "set SOPS_AGE_KEY_FILE to the file with this recipient's private key, or SOPS_AGE_KEY to the key",
+	inSecret: "put this recipient's private key in the Secret of spec.decryption, under a name that ends in .agekey",
+}
+
+var pgpAdvice = keyAdvice{
+	own:      "import the private key into GnuPG",
+	inSecret: "put the private key in the Secret of spec.decryption, under a name that ends in .asc",
+}
+
+func (k Keys) missingKeyError(message string, problems []string, advice keyAdvice) error {
+	err := errorWithProblems(message, problems)
+	if k.Ambient && len(k.Files) == 0 {
+		return fmt.Errorf("%w; %s", err, advice.own)
+	}
+	return fmt.Errorf("%w; %s", err, advice.inSecret)
 }
 
 // ageIdentities collects the usable identities apart from the problems, so that one bad line does not hide the others.
@@ -109,16 +130,31 @@ func (a *ageIdentities) addAmbient(ssh bool) {
 	}
 }
 
-// addFromFileInEnv reads the file that an environment variable names. A problem names the variable and not its value,
-// which may be a key that was put there by mistake.
+// addFromFileInEnv reads the file that an environment variable names.
 func (a *ageIdentities) addFromFileInEnv(variable string) {
-	if path := os.Getenv(variable); path != "" {
-		text, err := os.ReadFile(path)
-		if err != nil {
-			a.problems = append(a.problems, "the file in "+variable+" cannot be read")
-		}
-		a.add(variable, string(text))
+	path := os.Getenv(variable)
+	if path == "" {
+		return
 	}
+	text, err := os.ReadFile(path)
+	switch {
+	case err == nil:
+		a.add(variable, string(text))
+	case mayBeKey(path):
+		a.problems = append(a.problems, "the file in "+variable+" cannot be read")
+	case errors.Is(err, fs.ErrNotExist):
+		a.problems = append(a.problems, "the file "+path+" in "+variable+" does not exist")
+	default:
+		a.problems = append(a.problems, "the file "+path+" in "+variable+" cannot be read")
+	}
+}
+
+// mayBeKey reports whether a value may be a key, plain or in base64, that was put in place of its file's name.
+func mayBeKey(value string) bool {
+	looksLikePath := filepath.IsAbs(value) || strings.Contains(value, ".")
+	upper := strings.ToUpper(value)
+	hasKey := strings.Contains(upper, "AGE-SECRET-KEY") || strings.Contains(upper, "AGE-PLUGIN")
+	return !looksLikePath || hasKey || strings.Contains(upper, "PRIVATE KEY")
 }
 
 func (a *ageIdentities) addIfPresent(dir, name string) {

@@ -147,3 +147,14 @@ func TestAKeyGivenInPlaceOfItsPathIsNotShown(t *testing.T) {
 	t.Setenv("SOPS_AGE_KEY_FILE", age.Identity)
 	wantError(t, ambient(), "a.yaml", testsops.Encrypt(t, "a.yaml", secret, age), "the file in SOPS_AGE_KEY_FILE cannot be read")
 }
+
+func TestAMissingAgeKeyIsNamedWithHowToGiveIt(t *testing.T) {
+	emptyHome(t)
+	age := testsops.NewAge(t)
+	file := testsops.Encrypt(t, "a.yaml", secret, age)
+	wantError(t, tenant(nil), "a.yaml", file, age.Recipient, "spec.decryption", ".agekey")
+	wantError(t, ambient(), "a.yaml", file, age.Recipient, "set SOPS_AGE_KEY_FILE")
+
+	t.Setenv("SOPS_AGE_KEY_FILE", "missing/keys.txt")
+	wantError(t, ambient(), "a.yaml", file, "the file missing/keys.txt in SOPS_AGE_KEY_FILE does not exist")
+}

@@ -21,13 +21,13 @@ func (k Keys) unwrapWithPGP(ctx context.Context, key *pgp.MasterKey) ([]byte, er
 	if share, err := key.DecryptContext(ctx); err == nil {
 		return share, nil
 	}
-	return nil, fmt.Errorf("%w, and GnuPG did not open it", err)
+	return nil, fmt.Errorf("GnuPG did not open it, and %w", err)
 }
 
 func (k Keys) unwrapWithKeyRing(key *pgp.MasterKey) ([]byte, error) {
 	ring, problems := k.keyRing()
 	if len(ring) == 0 {
-		return nil, errorWithProblems("there is no PGP private key", problems)
+		return nil, k.missingKeyError("there is no PGP private key", problems, pgpAdvice)
 	}
 	block, err := armor.Decode(strings.NewReader(key.EncryptedKey))
 	if err != nil {

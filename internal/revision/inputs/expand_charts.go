@@ -117,6 +117,7 @@ func (e *expansion) openRepository(access flux.Access) (files fs.FS, closeFiles 
 	}
 	spec := access.Git
 	config := git.Config{URL: spec.URL, Ref: git.Ref(*spec.Ref), Submodules: spec.RecurseSubmodules}
+	config.Credentials.Advice = git.SecretAdvice
 	if spec.SecretRef != nil {
 		keys, err := e.readSecrets(access.Namespace, spec.SecretRef.Name)
 		if err != nil {

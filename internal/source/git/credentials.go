@@ -30,6 +30,21 @@ type Credentials struct {
 	SSHAgentSocket string
 	// KnownHosts is the content of a known_hosts file. SSH requires it.
 	KnownHosts []byte
+
+	Advice Advice
+}
+
+// Advice tells a user how to give what is missing. It depends on where the credentials come from. Each may be "".
+type Advice struct {
+	Password, SSHKey, KnownHosts string
+}
+
+// withAdvice adds advice to the text of an error.
+func withAdvice(problem, advice string) string {
+	if advice == "" {
+		return problem
+	}
+	return problem + "; " + advice
 }
 
 // credentialsFor returns the credentials for a URL that the parent repository names.

@@ -33,6 +33,7 @@ type httpRemote struct {
 	transport *http.Transport
 	// tokens is nil unless the credentials are a GitHub App's.
 	tokens *githubapp.Tokens
+	advice Advice
 }
 
 func newHTTPRemote(location *url.URL, options Options) (*httpRemote, error) {
@@ -58,7 +59,7 @@ func newHTTPRemote(location *url.URL, options Options) (*httpRemote, error) {
 		AllowPlainHTTP: options.Credentials.AllowPlainHTTP,
 		HowToAllow:     "--allow-insecure-http or spec.git.insecure",
 	}
-	remote := &httpRemote{base: &base, guard: guard, transport: transport}
+	remote := &httpRemote{base: &base, guard: guard, transport: transport, advice: options.Credentials.Advice}
 	if options.Credentials.hasGitHubApp() {
 		remote.tokens, err = githubapp.NewTokens(options.Credentials.GitHubApp, guard)
 	}
@@ -151,10 +152,12 @@ func (r *httpRemote) accessHint(response *http.Response) string {
 	switch {
 	case r.guard.Authorization != "" && !safehttp.SameServer(r.base, response.Request.URL):
 		return " after a redirect to " + response.Request.URL.Host + ", which is not given the credentials"
+	case status == http.StatusNotFound && r.guard.Authorization == "":
+		return withAdvice(": no such repository, or it is private", r.advice.Password)
 	case status == http.StatusNotFound:
 		return ": no such repository, or no access to it"
 	case r.guard.Authorization == "":
-		return ": the repository needs credentials"
+		return withAdvice(": the repository needs credentials", r.advice.Password)
 	default:
 		return ": the credentials were refused"
 	}

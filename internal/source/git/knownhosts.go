@@ -14,9 +14,6 @@ import (
 
 // parseKnownHosts writes the content to a temporary file in scratchDir, because the library reads only files.
 func parseKnownHosts(content []byte, scratchDir string) (*knownhosts.HostKeyDB, error) {
-	if len(bytes.TrimSpace(content)) == 0 {
-		return nil, errors.New("SSH needs known_hosts, to check the server's key")
-	}
 	// OpenSSH skips a line that it cannot read; the library would refuse the whole file.
 	var usable []byte
 	for line := range bytes.Lines(content) {

@@ -1,6 +1,7 @@
 package git
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -22,9 +23,13 @@ type sshRemote struct {
 	knownHosts             *knownhosts.HostKeyDB
 	keys                   []ssh.Signer
 	agentSocket            string
+	advice                 Advice
 }
 
 func newSSHRemote(location *url.URL, credentials Credentials, scratchDir string) (remote, error) {
+	if len(bytes.TrimSpace(credentials.KnownHosts)) == 0 {
+		return nil, errors.New(withAdvice("SSH needs known_hosts, to check the server's key", credentials.Advice.KnownHosts))
+	}
 	known, err := parseKnownHosts(credentials.KnownHosts, scratchDir)
 	if err != nil {
 		return nil, err
@@ -42,6 +47,7 @@ func newSSHRemote(location *url.URL, credentials Credentials, scratchDir string)
 		command:     "git-upload-pack '" + strings.ReplaceAll(path, "'", `'\''`) + "'",
 		knownHosts:  known,
 		agentSocket: credentials.SSHAgentSocket,
+		advice:      credentials.Advice,
 	}
 	if len(credentials.SSHKey) > 0 {
 		key, err := parseSSHKey(credentials.SSHKey, credentials.SSHPassphrase)
@@ -50,7 +56,7 @@ func newSSHRemote(location *url.URL, credentials Credentials, scratchDir string)
 		}
 		r.keys = []ssh.Signer{key}
 	} else if r.agentSocket == "" {
-		return nil, errors.New("SSH needs a private key or an agent")
+		return nil, errors.New(withAdvice("SSH needs a private key or an agent", credentials.Advice.SSHKey))
 	}
 	return r, nil
 }
@@ -91,7 +97,8 @@ func (r *sshRemote) signers(ctx context.Context) ([]ssh.Signer, error) {
 	}
 	signers := append(append([]ssh.Signer(nil), r.keys...), agentKeys...)
 	if len(signers) == 0 {
-		return nil, fmt.Errorf("ask the SSH agent: %w", cmp.Or(err, errors.New("it holds no key")))
+		problem := fmt.Sprintf("ask the SSH agent: %v", cmp.Or(err, errors.New("it holds no key")))
+		return nil, errors.New(withAdvice(problem, r.advice.SSHKey))
 	}
 	return signers, nil
 }
@@ -115,6 +122,10 @@ func (r *sshRemote) login(ctx context.Context) (*ssh.Client, error) {
 	if mismatch, ok := errors.AsType[*ssh.AlgorithmNegotiationError](err); ok && mismatch.What == "host key" {
 		return nil, fmt.Errorf("the host key of %s has changed: "+
 			"it offers no type of key that known_hosts lists for it", knownhosts.Normalize(r.address))
+	}
+	// The library has no type for this error.
+	if err != nil && strings.Contains(err.Error(), "unable to authenticate") {
+		return nil, errors.New(withAdvice("the server refused each SSH key for the user "+r.user, r.advice.SSHKey))
 	}
 	if err != nil {
 		return nil, err

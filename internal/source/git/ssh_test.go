@@ -132,7 +132,7 @@ func TestSSHUsesAnAgentOnlyWhenGivenOne(t *testing.T) {
 	t.Setenv("SSH_AUTH_SOCK", socket)
 
 	options.Credentials.SSHKey = stranger.pem(t)
-	wantError(t, failure(t, options), "unable to authenticate")
+	wantError(t, failure(t, options), "the server refused each SSH key")
 	options.Credentials.SSHKey = nil
 	wantError(t, failure(t, options), "needs a private key or an agent")
 	options.Credentials.SSHAgentSocket = serveAgent(t)

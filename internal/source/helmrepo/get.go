@@ -56,6 +56,9 @@ func get(ctx context.Context, client *http.Client, spec getRequest) ([]byte, err
 	return body, nil
 }
 
+const credentialsAdvice = "on your machine, log in with `helm registry login` or `helm repo add`; " +
+	"in a cluster, name a Secret with credentials in the source's secretRef, or in the Sync's chartRepositories"
+
 // statusError returns the error for an HTTP status. It leaves out the response's text, which may repeat the credentials
 // that were sent.
 func statusError(code int) error {
@@ -63,7 +66,7 @@ func statusError(code int) error {
 	case http.StatusNotFound:
 		return fmt.Errorf("%w (HTTP 404)", ErrNotFound)
 	case http.StatusUnauthorized, http.StatusForbidden:
-		return fmt.Errorf("%w (HTTP %d)", ErrDenied, code)
+		return fmt.Errorf("%w (HTTP %d); %s", ErrDenied, code, credentialsAdvice)
 	}
 	return fmt.Errorf("HTTP %d %s", code, http.StatusText(code))
 }
