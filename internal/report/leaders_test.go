@@ -17,7 +17,7 @@ func TestAPlanSaysTheLeaderLastOnlyOfALeaderThatItKnowsAndPutsLast(t *testing.T)
 		turns map[string]int
 		want  string
 	}{
-		"no cluster":      {nil, nil, "restart a, b, c of the group db; followers first, if the check "leader" works\n"},
+		"no cluster":      {nil, nil, "restart a, b, c of the group db; followers first, if the check \"leader\" works\n"},
 		"no leader known": {nil, oneTurn, "restart a, b, c of the group db\n"},
 		"a leader":        {[]string{"a"}, oneTurn, "restart b, c, a of the group db; the leader last (now a)\n"},
 		"an early entry":  {[]string{"a"}, twoTurns, "restart b, a, c of the group db; the leader (now a) after the followers of its entry\n"},

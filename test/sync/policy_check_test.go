@@ -143,7 +143,7 @@ func TestDiffLiveNamesTheLeaderOnlyWhereItsCheckWorks(t *testing.T) {
 
 	h.Commit(grouped(rules, statefulSet("db", "2", 3)))
 	diffLiveText(h).Says("restart db-2, db-0, db-1 of the group db; 1 at a time; the leader last (now db-1)")
-	wantUnsaid(h, h.Run(1, "diff", h.Clone(), "--base", "HEAD~").Says("followers first, if the check "leader" works"), "the leader last")
+	wantUnsaid(h, h.Run(1, "diff", h.Clone(), "--base", "HEAD~").Says("followers first, if the check \"leader\" works"), "the leader last")
 
 	reader := *h
 	var err error
