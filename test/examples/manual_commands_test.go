@@ -36,6 +36,14 @@ func commandLines(script string) (lines []commandLine) {
 // onlyParsed are the examples that need real containers, a stand-in or material that another program makes. Each has a test of its own.
 var onlyParsed = []string{"ceph-mons", "etcd", "etcd-tls", "flux", "kafka-brokers", "leader-operator", "metrics-api", "opensearch-gate", "webhook-tls"}
 
+// notRun are the pages of which only the commands' flags are checked. The first has the examples of --help, which are
+// no story. The guides need real containers, and test/e2e takes their examples through the same steps.
+var notRun = []string{
+	"docs/reference/commands.md",
+	"docs/guides/put-a-quorum-under-a-group.md",
+	"docs/guides/rotate-a-ca.md",
+}
+
 func (c commandLine) canRun(page string) bool {
 	readsFluxFromTheCluster := c.args[0] == "import" && slices.Contains(c.args, "--all-namespaces")
 	neverEnds := c.args[0] == "controller" || c.args[0] == "ui" || slices.Contains(c.args, "--watch")
@@ -56,7 +64,7 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	t.Parallel()
 	for _, b := range blocksIn(t, "sh") {
 		lines := commandLines(b.text)
-		if len(lines) == 0 {
+		if len(lines) == 0 || slices.Contains(notRun, b.page) {
 			continue
 		}
 		t.Run(b.name(), func(t *testing.T) {
@@ -81,16 +89,19 @@ func TestTheManualsCommandsRun(t *testing.T) {
 func TestTheCommandsInTheManualsTextHaveTheirFlags(t *testing.T) {
 	h, seen := setUp(t), map[string]bool{}
 	for _, p := range manual(t) {
-		for _, line := range commandLines(strings.Join(p.spans, "\n")) {
+		texts := p.spans
+		for _, b := range p.blocks {
+			if b.language == "sh" && slices.Contains(notRun, p.path) {
+				texts = append(texts, b.text)
+			}
+		}
+		for _, line := range commandLines(strings.Join(texts, "\n")) {
 			key := strings.Join(line.args, " ")
 			if seen[key] {
 				continue
 			}
 			seen[key] = true
-			// The command's name and its flags are read before --help takes effect.
-			if printed, err := h.Command(append(line.args, "--help")...).CombinedOutput(); err != nil {
-				t.Errorf("%s: gitops-ops %s: %s", p.path, key, printed)
-			}
+			checkFlags(h, p.path, line)
 		}
 	}
 }

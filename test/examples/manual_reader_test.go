@@ -25,7 +25,7 @@ const fluxObjects = `{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitReposito
 {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: flux-system}, spec: {sourceRef: {kind: GitRepository, name: apps}}}
 `
 
-var namedExample = regexp.MustCompile(`examples/([a-z-]+)[/ ]`)
+var namedExample = regexp.MustCompile(`examples/([a-z-]+)`)
 
 func repositoryFor(h *testsync.Harness, b block) testsync.Files {
 	if exampleOf(b.page) == "monorepo" {
@@ -56,10 +56,28 @@ func newReader(t *testing.T, b block) *reader {
 	for name, public := range map[string]string{"team.asc": key.Public(), "allowed_signers": testgit.NewSSHKey(t).Public()} {
 		r.Must(os.WriteFile(filepath.Join(r.clone, name), []byte(public), 0o644))
 	}
-	if b.page == "docs/stuck.md" {
+	switch {
+	case b.page == "docs/guides/fix-a-stuck-sync.md":
 		r.getStuck()
+	case beginsWithTheSyncPlatform.MatchString(b.text):
+		r.runPlatform()
 	}
 	return r
+}
+
+var beginsWithTheSyncPlatform = regexp.MustCompile(`^\s*gitops-ops [a-z]+ platform\b`)
+
+// runPlatform leaves the sync "platform" running, with two healthy revisions behind it.
+func (r *reader) runPlatform() {
+	platform := r.For("platform")
+	for i, value := range []string{"first", "second"} {
+		settings := "{apiVersion: v1, kind: ConfigMap, metadata: {name: settings, namespace: $NS}, data: {key: " + value + "}}"
+		revision := platform.Commit(testsync.Files{"settings.yaml": settings})
+		if i == 0 {
+			platform.Watch()
+		}
+		platform.AwaitReady(revision)
+	}
 }
 
 // getStuck leaves the sync "platform" running, with its folder empty.
@@ -94,6 +112,9 @@ func (r *reader) run(line commandLine) {
 		// An example's own namespace is in use by its own test.
 		r.synced, line.args = true, slices.Concat(line.args, []string{"--target-namespace", r.NS, "--timeout", "3m"})
 	}
+	if slices.Contains(line.args, "--live") {
+		line.args = slices.Concat(line.args, []string{"--target-namespace", r.NS})
+	}
 	onlyReports := slices.Contains([]string{"diff", "status", "reconcile"}, line.args[0])
 	if output, exit := r.enter(line); exit != 0 && (exit != 1 || !onlyReports) {
 		r.T.Fatalf("%q ended with status %d:\n%s", line.args, exit, output)
@@ -104,5 +125,12 @@ func (r *reader) run(line commandLine) {
 func (r *reader) parse(line commandLine) {
 	if output, _ := r.enter(line, "KUBECONFIG="+os.DevNull); !strings.Contains(output, "no cluster is configured") {
 		r.T.Fatalf("%q stopped before it needed a cluster:\n%s", line.args, output)
+	}
+}
+
+// checkFlags has the command read its name and its flags, which it does before --help takes effect.
+func checkFlags(h *testsync.Harness, where string, line commandLine) {
+	if printed, err := h.Command(slices.Concat(line.args, []string{"--help"})...).CombinedOutput(); err != nil {
+		h.T.Errorf("%s: gitops-ops %s: %s", where, strings.Join(line.args, " "), printed)
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/yuin/goldmark"
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
+	extensionast "github.com/yuin/goldmark/extension/ast"
 	"github.com/yuin/goldmark/text"
 )
 
@@ -25,6 +26,8 @@ type page struct {
 	path                  string
 	blocks                []block
 	spans, links, anchors []string
+	// opensWithExample says that a block or a picture comes before the first table and the second heading.
+	opensWithExample bool
 }
 
 type block struct {
@@ -37,7 +40,7 @@ func (b block) name() string { return b.page + ":" + strconv.Itoa(b.line) }
 
 func manual(t *testing.T) (pages []page) {
 	t.Helper()
-	for _, pattern := range []string{"README.md", "docs/*.md", "examples/*/README.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "docs/*/*.md", "examples/*/README.md"} {
 		paths, _ := fs.Glob(os.DirFS(root), pattern)
 		if len(paths) == 0 {
 			t.Fatalf("no page matches %s", pattern)
@@ -74,11 +77,18 @@ func readPage(t *testing.T, path string) page {
 	t.Helper()
 	source, p := []byte(readFile(t, path)), page{path: path}
 	document := goldmark.New(goldmark.WithExtensions(extension.Table)).Parser().Parse(text.NewReader(source))
+	hasTable := false
 	_ = ast.Walk(document, func(node ast.Node, entering bool) (ast.WalkStatus, error) {
 		if !entering {
 			return ast.WalkContinue, nil
 		}
+		isExample := node.Kind() == ast.KindFencedCodeBlock || node.Kind() == ast.KindImage
+		if isExample && len(p.anchors) <= 1 && !hasTable {
+			p.opensWithExample = true
+		}
 		switch node := node.(type) {
+		case *extensionast.Table:
+			hasTable = true
 		case *ast.FencedCodeBlock:
 			p.addBlock(source, string(node.Language(source)), node.Lines())
 		case *ast.CodeBlock:
@@ -133,6 +143,23 @@ func TestEveryBlockOfTheManualIsInAKnownLanguage(t *testing.T) {
 			if !hasTest && !hasNothingToRun && !isTutorialSession {
 				t.Errorf("%s: no test reads a block in the language %q; a sample of output is text", b.name(), b.language)
 			}
+		}
+	}
+}
+
+func TestEveryPageOfTheManualOpensWithAnExampleAndIsInTheIndex(t *testing.T) {
+	const index, figures = "docs/README.md", "docs/performance-table.md"
+	listed := readPage(t, index).links
+	for _, p := range manual(t) {
+		name, isInDocs := strings.CutPrefix(p.path, "docs/")
+		if !isInDocs || p.path == index || p.path == figures {
+			continue
+		}
+		if !p.opensWithExample {
+			t.Errorf("%s needs an example before its first section or table", p.path)
+		}
+		if !slices.Contains(listed, name) {
+			t.Errorf("%s does not list %s", index, name)
 		}
 	}
 }
