@@ -15,6 +15,7 @@ func RecreateStep(id object.ID) status.StepID { return status.RecreateStep.ID(id
 
 // recordFallback returns the entry with a note that creating its object again has failed for good.
 // It returns nil if there is no previous content to fall back on, or nothing new to note.
+// An object that runs once, such as a Job, is not restored, since it would run again.
 func recordFallback(entry *Entry, action Action, attempt Attempt) *Entry {
 	isRecreation := action.Verb == Create && action.Write.Recreates
 	existedBefore := entry.Applied != nil || attempt.DeletedToRecreate != nil

@@ -49,6 +49,7 @@ func isBound(claim map[string]any) bool { return object.String(claim, "status", 
 
 // growClaimsFirst grows the claims before a StatefulSet with larger claim templates is written.
 // It reports whether the write must wait.
+// It holds the change if someone else has edited the pod's spec, since the new StatefulSet would lack that edit.
 func (d *decider) growClaimsFirst(n *node, entry *Entry, ours *Live, progress *stepProgress) bool {
 	live := d.liveOrAdoptable(n, ours)
 	if !entry.Growing || !n.mayRecreate(entry) || live == nil {

@@ -223,6 +223,7 @@ func (d *decider) oldPodMayLead(n *node, holder string, found generations) bool 
 }
 
 // holderIsPod reports whether a Lease's holder names a pod. Most programs use their host's name, often with a suffix.
+// The pod's UID or address counts too.
 func holderIsPod(holder string, pod pods.Pod) bool {
 	words := strings.FieldsFunc(holder, func(r rune) bool { return r == '_' || r == '/' })
 	return slices.ContainsFunc(words, func(word string) bool {

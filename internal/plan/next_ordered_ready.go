@@ -11,6 +11,7 @@ import (
 )
 
 // unblockOrderedReady does what a StatefulSet's controller, under OrderedReady, puts off while some pod is unready.
+// It creates no pod out of order if git itself asks for OrderedReady and the members are not voters.
 func (d *decider) unblockOrderedReady(n *node, state *groupState) {
 	progress := &d.progress[n.index]
 	if n.kind.Members != kinds.Ordinals || !progress.inSync || progress.leftAlone {

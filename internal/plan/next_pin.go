@@ -39,6 +39,7 @@ func (d *decider) choosePins(
 }
 
 // choosePin returns the name of the copy to mount for one source, and the action that makes it if it is missing.
+// If the source does not exist, the workload keeps its last copy, or waits if it has none.
 func (d *decider) choosePin(n *node, use form.Use, before form.Form) (name string, actions []Action, unmet *obstacle) {
 	name = before.Pins[use.Source]
 	scope := pinScopeOf(use.Source)

@@ -17,6 +17,7 @@ func (n *node) mayRecreate(entry *Entry) bool {
 
 // retainedPaths returns the fields that a rule retains.
 // For an object that may be about to be deleted, it adds the fields that an update would have kept.
+// One of those is the number of replicas, where git leaves that to others.
 func (d *decider) retainedPaths(n *node, entry *Entry, live *Live) []object.Path {
 	paths := n.entry.Decision.Retain
 	if n.mayRecreate(entry) {

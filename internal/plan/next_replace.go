@@ -108,6 +108,8 @@ func (d *decider) awaitsSuccessors(n *node, entry *Entry, live *Live, progress *
 }
 
 // restorePredecessor creates a replaced object again, with its last applied content, and keeps it.
+// The successors are left as they are. The object stays until they are healthy, a commit changes them or what they
+// depend on, or its prune is approved.
 func (d *decider) restorePredecessor(n *node, entry *Entry, live *Live, progress *stepProgress) {
 	retryAt := d.Attempts[n.id].Repairs.NextAt
 	switch {

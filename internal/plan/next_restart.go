@@ -9,6 +9,8 @@ import (
 
 // chooseRestartStamp changes a workload's restart stamp when an object in its `restartOn` differs from what its form
 // last noted. An object that is noted for the first time restarts nothing, nor does one that goes missing.
+// An object that appears is a change. Its content is all but its metadata and status. The notes are stored with the
+// form, so a change that was made while no process ran is noticed too.
 func (d *decider) chooseRestartStamp(n *node, before form.Form, progress *stepProgress) (unmet *obstacle) {
 	progress.form.Restarted = before.Restarted
 	noted := map[object.ID]string{}

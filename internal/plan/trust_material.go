@@ -15,6 +15,7 @@ import (
 
 // stagedSource returns what a workload is to read in place of a source: the source itself,
 // or what its trust domain allows of the source at this stage. A source that does not exist is nil.
+// A verifier that reads only a leaf gets its roots in that leaf, under the bundle's key.
 func (d *decider) stagedSource(n *node, id object.ID, source map[string]any) (map[string]any, *obstacle) {
 	i := roleThatReads(n.entry.Decision.Trust, id)
 	if i < 0 {

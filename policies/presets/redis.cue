@@ -182,3 +182,6 @@ _redisStepDown: #"""
 	reply=$(using "$for_redis" "$@" -p "$port" REPLICAOF $new)
 	case $reply in OK*) ;; *) fail "REPLICAOF: $reply" ;; esac
 	"""#
+
+// With `#passwordFrom: []`, the checks of INFO need no shell, and the client reads only its own variable.
+// In the chart redis-ha, only the container "sentinel" has SENTINELAUTH.

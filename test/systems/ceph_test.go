@@ -37,6 +37,7 @@ exec ceph-mon -d -i $id --public-addr v2:$ADDRESS:3300 --public-bind-addr v2:$PO
 	}
 }
 
+// The check `voters` and the gate ok-to-stop each stop the roll while a fourth monitor is absent.
 func TestCephMonitorsRestartOneDeploymentAtATimeWithTheLeaderLast(t *testing.T) {
 	key, err := exec.Command("ceph-authtool", "--gen-print-key").Output()
 	if err != nil {

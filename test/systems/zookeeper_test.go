@@ -26,6 +26,7 @@ exec $JAVA org.apache.zookeeper.server.quorum.QuorumPeerMain /tmp/zoo.cfg`,
 	}
 }
 
+// A revert heals the server that cannot join, and a server that was scaled away is still counted.
 func TestZooKeeperRestartsItsLeaderLastAndAServerThatCannotJoinHaltsTheRoll(t *testing.T) {
 	s := newSystem(t, zooKeeper(condaPrefix(t, "OPENSEARCH_PREFIX")), "zk-0", "zk-1", "zk-2")
 	tree := func(version, electionPort string) files {

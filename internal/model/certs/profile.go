@@ -81,6 +81,7 @@ func (p Profile) Allows(usage string) bool {
 
 // LostUsages returns the usages that p has and next lacks.
 // If p allows any usage, only clientAuth and serverAuth count as its extended usages.
+// Subjects, and the usages of roots, are not compared.
 func (p Profile) LostUsages(next Profile) []string {
 	usages := slices.Clone(p.Usages)
 	if i := slices.Index(usages, anyUsage); i >= 0 {

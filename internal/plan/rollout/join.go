@@ -130,6 +130,7 @@ func (p *pass) runJoin(m *member, hook Move, blocker *Step) *Step {
 }
 
 // undoJoin removes from the system a voter that never started. It returns nil once that is done.
+// It holds the step if the group has no `leave` hook.
 func (p *pass) undoJoin(id object.ID, join Join) *Step {
 	gone := &member{Member: Member{ID: id, Name: id.Name, Leaving: true}}
 	switch {
@@ -148,6 +149,7 @@ func (p *pass) undoJoin(id object.ID, join Join) *Step {
 }
 
 // requireSafeJoin requires, among other things, that the system keeps its quorum even if the new voter never starts.
+// It holds a voter that would start with an earlier member's claim, since the system may refuse that data.
 func (p *pass) requireSafeJoin(m *member) *Step {
 	id := p.joinStepID(m)
 	switch {

@@ -113,6 +113,8 @@ func (p *pass) rejoinVoters() {
 }
 
 // rejoin returns nil once the system counts the member again.
+// It holds the step if the group has no `join` hook, or if the member is down and has a persistent volume, whose data
+// the system may refuse.
 func (p *pass) rejoin(m *member) *Step {
 	const returned = "leave has run for it, and git has brought it back"
 	id := p.joinStepID(m)

@@ -57,7 +57,7 @@ func (p *pass) comparePriority(a, b *member) int {
 }
 
 // sortByZoneAndRole sorts the candidates of one turn zone by zone, with the leader's zone and the leader last.
-// It reports whether every role rests on a fresh answer.
+// Among equals, higher ordinals go first. It reports whether every role rests on a fresh answer.
 func (p *pass) sortByZoneAndRole(candidates []*member, turn int) (fresh bool) {
 	fresh = true
 	roles := map[*member]role{}
@@ -101,6 +101,7 @@ func trueFirst(a, b bool) int {
 }
 
 // chooseBatch returns the first candidate, and as many more as may safely go down with it.
+// Only followers of one turn and one zone go together, and only if they have no postRestart.
 func (p *pass) chooseBatch(candidates []*member) []*member {
 	first := candidates[0]
 	if first.mustGoAlone() {

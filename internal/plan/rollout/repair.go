@@ -35,6 +35,8 @@ func (p *pass) recordKnownGood() {
 func (p *pass) isKnownGood(m *member) bool { return p.next.Record.KnownGood[m.ID] != "" }
 
 // repair replaces members that do not serve. The budget and the gates do not apply.
+// A member that has terminated, or an outdated member whose main container cannot run, is replaced first. Outdated
+// members that run and are unready follow one by one.
 func (p *pass) repair() {
 	var unready []*member
 	for _, m := range p.members {
@@ -159,6 +161,7 @@ func (p *pass) checkBeyondRecovery(m *member) bool {
 
 // requireNotRecovering returns a step that waits while a member may be recovering.
 // A closed port counts as "no", since no recovery runs behind it.
+// An unknown answer protects the member, as a true answer does.
 func (p *pass) requireNotRecovering(m *member, id status.StepID) (wait *Step, fresh bool) {
 	check, defined := m.callMove(Check, policydata.RecoveringCheck)
 	if !defined || !m.State.runs() || p.isApproved(id, m) {
@@ -176,6 +179,7 @@ func (p *pass) requireNotRecovering(m *member, id status.StepID) (wait *Step, fr
 
 // checkDataLoss returns true if a member may be deleted.
 // If the member may hold the last copy of a voter's state, it reports a step and returns false.
+// That is so for a voter with no persistent volume, while the group has no quorum.
 func (p *pass) checkDataLoss(m *member) bool {
 	id := p.repairStepID(m)
 	healthy, voters := p.countVoters(p.isAvailable)

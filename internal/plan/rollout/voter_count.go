@@ -33,6 +33,7 @@ func rejectInvalidCount(answer call.Answer) call.Answer {
 }
 
 // checkVoterCount asks the system how many voters it has. While the system does not answer, its last count stands.
+// With no last count, the group's own count applies. A check that begins to fail delays restarts for gracePeriod.
 func (p *pass) checkVoterCount() {
 	var check Move
 	var mayHaveCheck, canAsk bool

@@ -91,6 +91,8 @@ func (p *pass) wakeAt(at time.Time) {
 }
 
 // findRequiredRoots finds the roots without which some certificate, in use or about to be, would fail.
+// So the bundle and the leaves may change in either order. If the new root comes first, verifiers keep the old root
+// too, even if the bundle has lost it. If a new certificate comes first, no one is given it yet.
 func (p *pass) findRequiredRoots() {
 	p.requiredRoots = p.Bundle.Roots
 	for _, leaf := range p.Leaves {
