@@ -63,6 +63,8 @@ func (w Worker) inspectContents(ctx context.Context, action plan.Action, inspect
 }
 
 // inspectUnserved finds out whether a kind is gone with all its objects, or is only not served for now.
+// While the kind's CRD exists and serves no version, the prune is held whatever the rules say. Approving it only stops
+// tracking the object.
 func (w Worker) inspectUnserved(ctx context.Context, kind schema.GroupKind) (plan.Result, error) {
 	definitions := schema.GroupVersionKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	resource, _ := w.Client.Catalog().Find(definitions)
@@ -104,6 +106,8 @@ func (w Worker) inspectCRD(ctx context.Context, definition object.Object, inspec
 	return w.listContents(ctx, resource, metav1.NamespaceAll, inspection, everything)
 }
 
+// inspectNamespace finds the contents that hold a Namespace's prune. What Kubernetes itself puts there does not: the
+// default ServiceAccount, the root CA, Events, Endpoints and Leases. Nor does an object whose owner is there.
 func (w Worker) inspectNamespace(ctx context.Context, namespace string, inspection *plan.Inspection) error {
 	if err := w.Client.Discover(ctx); err != nil {
 		return err

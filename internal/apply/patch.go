@@ -19,6 +19,8 @@ import (
 
 // apply writes a manifest by server-side apply. It tries again without what a plain create would drop by itself:
 // nulls that the schema does not allow and, from a chart's output, unknown fields.
+// So each write of a manifest with such a null costs a second request. A custom resource keeps a null in a nullable
+// field, and among preserved unknown fields such as a HelmRelease's values.
 func (w Writer) apply(
 	ctx context.Context, objects dynamic.ResourceInterface, manifest map[string]any, isFromChart bool,
 ) (map[string]any, error) {

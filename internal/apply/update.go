@@ -55,6 +55,8 @@ func (u *updater) plan() (fields.Update, error) {
 
 // Update writes over action.Live, and returns the result.
 // If the server refuses that because of fields that git does not name, it removes those fields.
+// It removes the fewest that it can, and warns of each. It removes none if git's content is itself invalid, and never a
+// field that a rule ignores.
 func (w Writer) Update(ctx context.Context, action plan.Action) (map[string]any, error) {
 	u, err := w.newUpdater(ctx, action)
 	if err != nil {

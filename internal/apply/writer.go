@@ -63,6 +63,7 @@ func (w Writer) Label(ctx context.Context, action plan.Action) (map[string]any, 
 }
 
 // Delete removes the target, if it is still as it was seen. Another sync may have taken it over since.
+// The request has a precondition on the object's UID and resource version.
 func (w Writer) Delete(ctx context.Context, target plan.Target, podsFirst bool) error {
 	if podsFirst {
 		return w.deleteWithPropagation(ctx, target, metav1.DeletePropagationForeground)

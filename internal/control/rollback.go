@@ -60,6 +60,8 @@ func (r Rollback) IsDenied() bool {
 
 // PrepareRollback finds the revision to go back to, and asks what that would do. It changes no object.
 // to is what a person has typed. With "" it is the last healthy revision before the present one.
+// If no process runs a sync, the result has only the recorded changes that would be undone, and the next process
+// carries the rollback out. If the running process lacks something, such as a commit while git is down, see Lacks.
 func (h Handle) PrepareRollback(ctx context.Context, to string) (Rollback, error) {
 	members, err := h.family(ctx)
 	if err != nil {

@@ -8,6 +8,10 @@ import (
 )
 
 // blockingSteps returns a step for the parent, and for each dependency, that keeps a revision from starting.
+//
+// A child waits until its parent has accepted the commit and written the child's spec, but not for the parent's health.
+// That covers every child on the parent's repository and ref, even one that names them itself. A child that the commit
+// removes waits to be pruned. A child whose objects and policy stay the same does not wait.
 func (find syncLookup) blockingSteps(sync *v1alpha1.Sync, revision string) (steps []status.Step) {
 	addIfBlocked := func(kind status.StepKind, needed milestone, waitsFor, lastSeen string) {
 		if lastSeen == "" {
@@ -178,6 +182,7 @@ func (d dependent) whyBlockedByChildren(
 }
 
 // whyChildIsNotProven says why a child does not count as healthy at a revision, or returns "".
+// A suspended child counts as healthy if it had been healthy at its revision when it was suspended.
 func whyChildIsNotProven(child *v1alpha1.Sync, listed v1alpha1.Child, revision string) string {
 	switch {
 	case isSuspended(child) && child.Status.ReleasedRevision != "":

@@ -54,6 +54,7 @@ func newEventSender(mgr manager.Manager, home *kube.Client, address string, log 
 }
 
 // aggregateByMessage lets the recorder merge only those Events that have the same message.
+// Those show as one Event with a count, as when a rotation restarts a member three times.
 func aggregateByMessage(event *corev1.Event) (group, within string) {
 	group, message := record.EventAggregatorByReasonFunc(event)
 	return group + message, ""

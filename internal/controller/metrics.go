@@ -90,6 +90,7 @@ func (m *metrics) forSync(key object.Owner) *syncMetrics {
 }
 
 // observe updates a Sync's measurements from its loop's report.
+// Only a group with voters has group metrics. Its count of voters is the system's own, if that is larger than ours.
 func (m *metrics) observe(key object.Owner, report reconcile.Report, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()

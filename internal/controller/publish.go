@@ -26,6 +26,8 @@ const quietQueueTime = 10 * time.Second
 
 // newProgressLimiter rations one kind of write among all busy Syncs. Without it, many Syncs that are slow because the
 // API server is busy would keep it busier by saying so.
+// Progress can be reconcile.MaxProgressDelay old. Results, failures and a status that another Sync waits for
+// are never delayed.
 func newProgressLimiter() *rate.Limiter {
 	const perSecond, burst = 5, 20
 	return rate.NewLimiter(perSecond, burst)

@@ -11,6 +11,8 @@ import (
 
 // asSourceError marks an error that leaves a Sync with no source.
 // Drift is still repaired then, as it is while a git server is down.
+// A Sync has no source once it loses its git Secret, its Secret of signing keys or its parent. It then reports
+// SourceFailed. Losing the Secret of its kubeConfig is no such error, and stops the Sync.
 func asSourceError(err error) error {
 	if err == nil || errors.Is(err, errSecretNotRead) {
 		return err

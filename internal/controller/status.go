@@ -239,6 +239,7 @@ type eventState struct {
 
 // needsEventAfter reports whether the change from before to s gets an Event.
 // A gate that opens gets none, since that Event would name the gates that are still closed once more.
+// A growing age gets none either, nor does a commit that touches nothing that a Ready Sync reads.
 func (s eventState) needsEventAfter(before eventState) bool {
 	if s.reason != before.reason || s.revision != before.revision || s.invalidMessage != before.invalidMessage {
 		return true

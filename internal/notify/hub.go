@@ -116,6 +116,7 @@ func (h *Hub) Mark(to notice.Forge, status notice.CommitStatus) {
 
 // Close sends what is queued, without waiting to group it. Rate limits still hold. When ctx ends, Close gives up and
 // warns of what is left. Later calls of Send and Mark do nothing.
+// A crash loses the queued messages. Commit statuses are set again at the next start.
 func (h *Hub) Close(ctx context.Context) {
 	h.mu.Lock()
 	if !h.isClosing {

@@ -10,6 +10,7 @@ const (
 	// maxAge ends the retries. It outlasts GitHub's hourly quota.
 	maxAge = 2 * time.Hour
 	// patience is the number of failures after which a sync is warned, and a Hub that is closing gives up.
+	// A sync is warned again when its delivery is given up. No warning shows the address or the token.
 	patience = 3
 )
 

@@ -33,6 +33,14 @@ type Accident struct {
 
 // GuardPrunes holds the prunes that look like an accident, and lifts the hold from those that no longer do.
 // Its receiver is the record that previous.Accept has returned.
+//
+// Besides an approval, and the return of the objects, these end a hold:
+//
+//   - For a mass departure, a commit that brings back enough of the objects.
+//   - For an emptied file, that the file is deleted, is commented out or has content again.
+//   - For a file that git ignores, that the file is tracked, deleted or listed in .sourceignore.
+//
+// An object that moves to another sync, may not be pruned or departs routinely is neither counted nor held.
 func (r Record) GuardPrunes(previous Record, revision PruneContext) Record {
 	r.Accepted.EmptyInputs = emptyInputs(revision.EmptyFiles)
 	r.Entries = maps.Clone(r.Entries)
@@ -113,6 +121,7 @@ func (r *Record) TakeDepartures(from Record) {
 
 // emptyInputs describes the empty files that feed others, such as values files.
 // Such a file is suspect only in the revision that empties it.
+// A new file may be empty, and so may one that was empty in the last accepted revision.
 func emptyInputs(files []object.EmptyFile) []string {
 	var inputs []string
 	for _, file := range files {

@@ -15,6 +15,7 @@ const (
 	retryBackoffMax = 30 * time.Second
 
 	// Drift is repaired at once this many times. After that, someone keeps undoing the repairs, so they back off.
+	// The step then fails, and names the other field manager and the fields that it changes.
 	immediateRepairs = 3
 	driftBackoffMin  = time.Second
 	driftBackoffMax  = 5 * time.Minute
@@ -94,6 +95,7 @@ func (f Failure) causesHalt() bool {
 
 // isFinal reports whether quick retries have not helped. The retries cover the time that the server
 // takes to load a changed schema, or to give a new Namespace its default ServiceAccount.
+// A run without Watch gives up on a final failure.
 func (f Failure) isFinal() bool {
 	switch f.Class {
 	case Rejected:

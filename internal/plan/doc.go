@@ -15,4 +15,11 @@
 //   - An object's form is how we make it differ from its manifest, such as by mounting pinned copies.
 //   - A pinned copy is an immutable copy of a ConfigMap or Secret. A sweep deletes those that nothing uses.
 //   - A step is held if it needs approval, and stuck if it is held, failed or blocked.
+//
+// Some rules hold for every step:
+//
+//   - Order holds through an unchanged object in the middle of a chain.
+//   - A new Service goes before the workloads that it selects, but its failure does not delay them.
+//   - An object whose kind is not served waits, and goes on when a CRD or APIService provides the kind.
+//   - Under `onError: "halt"`, a failure keeps further steps from starting until it is cured or a new commit arrives.
 package plan

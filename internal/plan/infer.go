@@ -51,6 +51,9 @@ func (g *graph) indexByRole() roleIndex {
 }
 
 // inferEdges adds the edges that follow from the manifests alone, the surest first.
+// An object follows its Namespace, its CRD and what it refers to. A workload also follows its ServiceAccount, that
+// account's bindings, and its namespace's quotas and limits. A claim need only be applied, since it may bind only once
+// a pod mounts it.
 func (g *graph) inferEdges() {
 	roles := g.indexByRole()
 	for _, n := range g.nodes {

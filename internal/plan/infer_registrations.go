@@ -64,6 +64,7 @@ func (g *graph) registerAfterBackend(r placedRegistration) {
 
 // orderAfterBackend makes the objects that a registration covers wait for its backend.
 // It exempts the objects that the backend may need in order to start, and returns them unless the webhook is optional.
+// A webhook on pods also covers the workloads that make those pods.
 func (g *graph) orderAfterBackend(r placedRegistration, roles roleIndex) (exempt []*node) {
 	hasUnknownNeeds := slices.ContainsFunc(r.backends, g.usesUnrendered)
 	for _, n := range g.nodes {
@@ -91,6 +92,8 @@ func (g *graph) orderAfterBackend(r placedRegistration, roles roleIndex) (exempt
 }
 
 // backendMayNeed reports whether a registration's backend may need a covered object in order to start.
+// That is an object which only a wildcard matches, in the backend's namespace or in none. If the backend uses something
+// that git does not hold, it is everything but the custom resources that the registration names.
 func (r placedRegistration) backendMayNeed(n *node, how coverage, hasUnknownNeeds bool) bool {
 	if len(r.backends) == 0 {
 		return false

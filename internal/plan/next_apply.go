@@ -225,6 +225,7 @@ func (d *decider) writeAction(n *node, entry *Entry, live *Live, progress *stepP
 	}
 	if n.expires() {
 		// If the object expired before its result was stored, a new process could not tell whether it had run.
+		// So the field that makes it expire is written last, and a finished Job stays while no process runs the sync.
 		action.AfterRecord = entry.hasFinished()
 		if !action.AfterRecord {
 			action.Write.Omit = n.kind.Expiry

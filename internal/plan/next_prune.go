@@ -13,11 +13,14 @@ import (
 
 // inspectionValidity is how long an inspection justifies a delete.
 // An inspection that holds a prune is repeated after as long, and then ever more rarely.
+// A new revision, a request to reconcile and a new process also inspect again. A Namespace or CRD is inspected on a
+// timer only while it is held for an object that a sync owns.
 const inspectionValidity = 5 * time.Second
 
 const inspectionBackoffMax = 5 * time.Minute
 
 // prune decides the step of a departed object.
+// A deletion that is held or refused stays in the record, and shows in the status. A refused one is retried.
 func (d *decider) prune(n *node, progress *stepProgress) {
 	entry, live := d.Record.Entries[n.id], d.Observed.Objects[n.id]
 	if entry == nil {

@@ -18,6 +18,8 @@ var (
 )
 
 // ScaledAwayClaims returns the claims that Kubernetes would delete once a manifest is written over the live object.
+// Fewer replicas count, and so does a new ordinals.start. So does the repair of a StatefulSet that was scaled up by
+// hand. The manifest's own whenScaled decides, so one commit can set Retain and shrink.
 func ScaledAwayClaims(entry *Entry, manifest object.Object, live map[string]any) []object.ID {
 	policyField := kinds.Of(manifest.ID()).ClaimsWhenScaled
 	if policyField == nil || live == nil {

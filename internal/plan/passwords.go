@@ -47,6 +47,7 @@ func (e *Entry) DropsPassword() bool {
 }
 
 // holdDroppedPassword holds the update of a Secret that would lose such a password. It reports whether it holds it.
+// Unlike the hold of a prune, this one does not check whether the data still exists.
 func (d *decider) holdDroppedPassword(n *node, entry *Entry, live *Live, progress *stepProgress) bool {
 	isAllowed := entry.Decision.AllowsDataLoss() || d.Approved[PasswordStep(n.id)]
 	if live == nil || n.createOnly || isAllowed || !entry.DropsPassword() {
@@ -61,6 +62,8 @@ func (d *decider) holdDroppedPassword(n *node, entry *Entry, live *Live, progres
 }
 
 // Unlocks returns the stored data that a made-up password in one of the record's objects may unlock.
+// That is the claims of the object itself and of the workloads that read it. For a Secret other than a TLS certificate,
+// it is also all stored data of the same chart.
 func (r Record) Unlocks(id object.ID) []object.ID {
 	entry := r.Entries[id]
 	if entry.Decision.MadeUp || !id.IsSecret() {

@@ -12,6 +12,8 @@ import (
 
 // spreadProtection protects the objects through which the platform's data could be lost:
 // the StatefulSet of its claims, a password that unlocks it, and its Namespace or CRD.
+// The steps prune, scale, password and recreate of a protected object need an administrator's approval, or the
+// platform's own `prune: true`.
 func (r *Record) spreadProtection() {
 	data := map[object.ID]bool{}
 	for id, entry := range r.Entries {

@@ -156,6 +156,8 @@ func (l *loop) isApplied() bool {
 }
 
 // isHealthy reports whether the cluster has all of the accepted revision, and all of that is healthy.
+// A revision does not count if its change to an object was skipped, as for `reconcile: disabled` on the live object. So
+// a rollback without --to never returns to it.
 func (l *loop) isHealthy() bool {
 	return l.isApplied() && l.nextActions.Healthy == l.nextActions.Objects && !l.nextActions.SkipsChange
 }

@@ -1,6 +1,11 @@
 // Package reconcile is the loop that runs one sync: it observes, decides, records and acts.
 // A cluster client and the sync's Options go in. Writes to the cluster, the stored record, events and statuses
 // come out. The command line and the controller both call Run and Delete.
+//
+// A sync at rest only renews its Lease, and reopens its watches every 5 to 10 minutes. A new process runs each member's
+// `healthy` check once. Before an object's first write, the names of its kind may be listed, a page at a time.
+//
+// When ctx ends, as on Ctrl-C, a run lets the requests under way finish, stores the record and frees the Lease.
 package reconcile
 
 import (

@@ -13,6 +13,7 @@ import (
 
 // A fail-closed webhook that is down may block writes to the record, while its fix is in the revision that cannot be
 // recorded. The loop then enforces that revision from memory, with only those actions that cannot orphan an object.
+// All else waits under the step `record`. A new process finds the record outdated, and undoes none of the updates.
 
 func isWebhookDown(err error) bool {
 	return apierrors.IsInternalError(err) && strings.Contains(err.Error(), "failed calling webhook")

@@ -2,6 +2,13 @@
 // A sync's State goes into a Store, and comes out again on Load. Commands write Requests, and the loop reads them.
 //
 // A record is one head Secret, and part Secrets that hold the entries. docs/reference/record.md has the format.
+//
+// The head holds the format's number, the list of parts and the State without its entries. The record holds no queue of
+// work: after a crash or a new commit, the plan is built again from git, the cluster and the record.
+//
+// A revision is stored before any of it is applied, and a member's restart before its first hook runs. A record that is
+// deleted under a running sync is written again at its next change. One that is deleted between runs makes a new sync,
+// which adopts what git has and prunes nothing else.
 package record
 
 import (

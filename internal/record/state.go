@@ -27,6 +27,8 @@ type State struct {
 	// Setup is nil until a revision has passed.
 	Setup *Setup `json:"setup,omitempty"`
 	// KnowsSecretFields says that a render has determined which fields of the entries are secret.
+	// Without it, every field counts as secret until the next render, if the sync decrypts or has variables from a
+	// Secret.
 	KnowsSecretFields bool `json:"knowsSecretFields,omitempty"`
 	// Cluster is the address of the cluster that holds the objects, or "" for the cluster that holds the record.
 	Cluster string `json:"cluster,omitempty"`

@@ -28,6 +28,7 @@ func CleanJSON(text string) string {
 	return escapeUnsafe(text, func(r rune) string { return fmt.Sprintf(`\u%04x`, r) })
 }
 
+// escapeUnsafe escapes control characters, and the marks that force a writing direction. Right-to-left letters stay.
 func escapeUnsafe(text string, escape func(rune) string) string {
 	unsafe := func(r rune) bool {
 		return r != '\n' && (unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) || r == unicode.ReplacementChar)

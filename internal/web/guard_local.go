@@ -10,6 +10,7 @@ import (
 
 // LocalGuard admits whoever has the secret in its address, with the rights of the process.
 // The secret is not kept in a cookie, since a browser would send that to every other port of the machine.
+// It also refuses other host names than loopback's, and the page refuses requests from other sites.
 type LocalGuard struct {
 	listening string
 	secret    string

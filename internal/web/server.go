@@ -1,5 +1,9 @@
 // Package web is the live page. A cluster's client and a Guard go in, and an http.Handler comes out.
 // Every view is HTML that the server renders from a control.Board, and sends again whenever it changes.
+//
+// The page shows what the records hold. A group's leader is looked up when a member changes, and its gates are asked
+// before a member restarts, so each reply is shown with its age. The history keeps diffs only up to a size, and the
+// page says where one was cut.
 package web
 
 import (

@@ -33,6 +33,8 @@ func (i Installer) Running(ctx context.Context, namespace string) (*appsv1.Deplo
 
 // keepSettings copies the running pod's values into the built-in pod, for the fields that an installation sets.
 // Fields that others have added are theirs, and server-side apply leaves them alone.
+// It keeps the flags, resources, environment, volumes, ports, probes, node selector and ServiceAccount. The apply
+// overwrites the installation's other fields.
 func keepSettings(pod *corev1.PodSpec, running corev1.PodSpec) {
 	ours := &pod.Containers[0]
 	index := slices.IndexFunc(running.Containers, func(c corev1.Container) bool { return c.Name == ours.Name })

@@ -1,5 +1,8 @@
 // Package receiver is the webhook endpoint through which a git host announces a push.
 // An HTTP request goes in. If it is an authentic push, a Push comes out, through Handler.Wake.
+//
+// Nothing that is applied comes from a payload. So a replayed request only causes a fetch, and a lost one only delays a
+// commit until the Sync's next interval.
 package receiver
 
 import (

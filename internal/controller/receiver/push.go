@@ -33,6 +33,8 @@ func (p Push) Concerns(url string, ref git.Ref) bool {
 }
 
 // mayMove reports whether the pushed ref may change which commit ref selects.
+// A Sync that names a commit is never woken. Any tag may move a semver range. Any branch may be the default branch,
+// unless the payload names another.
 func (p Push) mayMove(ref git.Ref) bool {
 	branch, isBranch := p.nameUnder("refs/heads/")
 	tag, isTag := p.nameUnder("refs/tags/")
@@ -63,6 +65,7 @@ func (p Push) nameUnder(prefix string) (string, bool) {
 }
 
 // repository is what the spellings of one repository's URL have in common.
+// The scheme, the user, letter case, a default port, .git and a trailing slash make no difference.
 type repository struct {
 	host string
 	port string // empty if it is the scheme's default

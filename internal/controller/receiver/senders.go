@@ -16,6 +16,7 @@ type sender struct {
 }
 
 // Gitea and Forgejo also send GitHub's headers, so their own come first.
+// Their forms are refused, since their signature does not cover a form's body as it is sent.
 var senders = []sender{
 	{"X-Forgejo-Signature", isSignature, gitHubPushParser("X-Forgejo-Event")},
 	{"X-Gitea-Signature", isSignature, gitHubPushParser("X-Gitea-Event")},

@@ -12,6 +12,8 @@ const maxIncidents = 1024
 
 // Incidents remembers which Syncs share a pager's incident. An incident is always filed under a Sync that has not
 // recovered, its holder. So the holder's recovery resolves it even after a restart has emptied this memory.
+// After a restart it does so even if the other Syncs of the group still fail. Without a restart, those others get a new
+// incident, which pages again.
 type Incidents struct {
 	// open has the holder first in each group.
 	open []Group

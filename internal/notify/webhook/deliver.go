@@ -18,6 +18,8 @@ import (
 const maxDrainedBytes = 4 << 10
 
 // deliver posts an event, and retries after a transient failure.
+// A connection error, a timeout, 408 and 5xx are transient. The retries come after 1, 2 and 4 seconds, so an event may
+// arrive twice.
 func (f *Forwarder) deliver(ctx context.Context, event eventv1.Event) error {
 	body, err := json.Marshal(event)
 	if err != nil {

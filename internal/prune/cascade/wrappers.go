@@ -32,6 +32,7 @@ func (s *search) followWrapper(ctx context.Context, live object.Object) error {
 }
 
 // followRemote adds the losses of a wrapper whose objects are in another cluster, where we cannot read them.
+// It judges them by their kinds. If that leaves a doubt, the wrapper is held.
 func (s *search) followRemote(wrapper *kinds.Wrapper, live object.Object) {
 	inventory, _ := wrapper.Inventory(live)
 	if len(inventory) == 0 {
@@ -130,6 +131,7 @@ func (s *search) listMarkCandidates(ctx context.Context, namespaces []string) (f
 }
 
 // followSync visits what a child sync would prune if it were deleted. It skips an object that another sync wants.
+// A child that is suspended, or whose deletionPolicy is Orphan, prunes nothing.
 func (s *search) followSync(ctx context.Context, child object.Owner) error {
 	s.deletedSyncs[child] = true
 	state, err := s.cluster.Record(ctx, child)

@@ -171,6 +171,7 @@ func (f *Finder) askTakers(
 }
 
 // askTaker finds out whether one other sync wants an object.
+// It doubts, and so holds the prune, if that sync's record is unreadable, its folder is lost, or it does not render.
 func (f *Finder) askTaker(ctx context.Context, other *taker, id, wrapper object.ID) (plan.Inspection, error) {
 	doubt := func(format string, args ...any) (plan.Inspection, error) {
 		reason := "it may be moving to the sync " + other.sync.String() + ", " + fmt.Sprintf(format, args...)

@@ -85,6 +85,8 @@ func (f *Finder) resolveConflict(ctx context.Context, owner object.Owner) (owner
 }
 
 // AskOwner says why an owner keeps an object, or returns "". handedOver says that the owner took the object from us.
+// An owner gives an object up once it has accepted a revision without it. The object keeps its UID. Until then the sync
+// that wants the object asks again, with the backoff of any failed step.
 func (f *Finder) AskOwner(ctx context.Context, owner object.Owner, id object.ID) (why string, handedOver bool) {
 	state, entry, err := record.Find(ctx, f.Home, owner, id)
 	// If our objects are in another cluster, the owner may run in that cluster and have its record there.

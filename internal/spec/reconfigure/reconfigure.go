@@ -38,6 +38,16 @@ type Run struct {
 }
 
 // Differences describes each difference that is more likely an accident than intended.
+//
+// These are no differences:
+//
+//   - Another clone or URL of the same repository. A clone is known by its remote `origin`.
+//   - Another tag, commit or range, or a detached HEAD. Falling back to the default branch or tag does count, if the
+//     sync has named a ref.
+//   - A new variable, value, values file, kind to expand or flag, and leaving out a variable that was not used.
+//   - An edit to the manifest.
+//
+// A run needs a manifest if the sync has patches, images, components, a release name, inline values or `prune: false`.
 func Differences(state record.State, run Run) []string {
 	if state.Record.Accepted.Name == "" {
 		return nil // nothing runs yet
