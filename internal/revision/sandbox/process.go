@@ -54,6 +54,7 @@ func (r *Runner) start() (*process, error) {
 	return p, nil
 }
 
+// environment is all that a child gets. It inherits none of the parent's variables, which may hold credentials.
 func environment(limits Limits) []string {
 	return []string{
 		fmt.Sprintf("%s=%d", childVariable, limits.Memory),
