@@ -104,6 +104,8 @@ func changedWrappers(base, head []renderdata.Wait) map[object.ID]bool {
 }
 
 // mayReachEveryRelease reports whether the report depends on the objects of the releases that have not changed.
+// It does if the change may reach them through a policy, or through a Namespace or CRD that is removed.
+// Otherwise only the charts whose HelmRelease, source or values have changed are rendered.
 func (p *syncPair) mayReachEveryRelease(hasChangedRelease, hasPlatform bool) bool {
 	base, head := p.base, p.head
 	if base.policy == nil || head.policy == nil {

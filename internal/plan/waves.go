@@ -178,6 +178,8 @@ func (o *waveOrder) gather(members []*node, n *node, turn int) []*node {
 }
 
 // cannotDoWithout reports whether one of the node's edges wins over the waves.
+// Those are the edges of a rule's after or restartOn, and the edges to a Namespace or a CRD. So are a workload's edges
+// to what its pods need to start: ConfigMaps, Secrets, claims, and the ServiceAccount with its bindings.
 func (n *node) cannotDoWithout(e edge) bool {
 	if e.rule != nil || !n.isRendered() || e.to.kind.IsContainer() {
 		return true

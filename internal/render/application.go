@@ -56,6 +56,7 @@ func (o Options) renderApplication(files fs.FS, dir string) (Result, error) {
 }
 
 // locateSources mounts the other git repositories, and returns the sources that have objects.
+// They are fetched as remote bases are, and so under the same rule for credentials.
 func (o Options) locateSources() (sources []applicationSource, err error) {
 	roots := map[string]string{}
 	for _, source := range o.Application.Sources {

@@ -35,6 +35,8 @@ func (r *renderer) composeKustomization(dir string) {
 }
 
 // composeRoot returns the parts of a root kustomization. ok is false if kustomize must build it whole.
+// That is so if the Sync sets components, namePrefix or nameSuffix, if the root has a field that is no overlay, or if
+// its parts do not fit together. The objects and their order are the same either way.
 func (r *renderer) composeRoot(dir string) (parts []*Part, ok bool) {
 	root := r.getOrRenderPart(PartKey{Kind: rootListing, Path: dir}, func(own *renderer, part *Part) {
 		part.Listing = own.readRootListing(dir)

@@ -64,6 +64,8 @@ func isOrdinaryStringMap(field any) bool {
 var ordinaryNumber = regexp.MustCompile(`^(0[0-7]{0,6}|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]{0,6})\.[0-9]{1,6})$`)
 
 // survivesKustomize reports whether YAML means the same to kubectl before and after kustomize has read and written it.
+// The two differ on yes, no, on, off, y and n, which kustomize keeps as strings, and on a date, which it turns into a
+// timestamp. They agree on numbers such as 0644, 0x1A4, 1e3 and 1_000, though only ordinary numbers pass here.
 func survivesKustomize(node *yaml.Node, inFlow bool) bool {
 	if node.Style&(yaml.TaggedStyle|yaml.FoldedStyle) != 0 {
 		return false

@@ -20,6 +20,8 @@ import (
 const objectsField = "objects"
 
 // renderCUE renders the CUE files of one folder, package by package. It skips the package "policy".
+// If a package or one of its imports holds the string "Secret", its errors show positions and field names, but no
+// value.
 func (r *renderer) renderCUE(dir string, files []string) {
 	packages := map[string][]string{}
 	for _, file := range files {

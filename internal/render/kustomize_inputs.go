@@ -141,6 +141,7 @@ func (s *stage) stageSecretGenerator(in scope, generator *yaml.Node) {
 }
 
 // stageGenerator stages the inputs of a generated ConfigMap or Secret, and returns their values.
+// The generated object has the position of its generator's entry.
 func (s *stage) stageGenerator(in scope, generator *yaml.Node) (values []any) {
 	for _, literal := range nodesAt(generator, "literals") {
 		key, value, found := strings.Cut(document.Text(literal), "=")
@@ -181,6 +182,7 @@ func (s *stage) stageEnvFile(in scope, reference *yaml.Node) []byte {
 }
 
 // stageDataFile stages an item of a generator's files, which has the form [key=]path, and returns its content.
+// Such a file is taken byte for byte, while every other input of kustomize may also be UTF-16.
 func (s *stage) stageDataFile(in scope, reference *yaml.Node) []byte {
 	text := document.Text(reference)
 	if s.refuseRemote(in, reference, text) {

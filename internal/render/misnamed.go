@@ -27,6 +27,7 @@ const misnamedKustomization = "kustomize reads only the names kustomization.yaml
 // refuseMisnamed records a problem for each file that would be ignored because its name is misspelled, and reports
 // whether there was one. It is for a folder with no kustomization.
 // The file's content decides, since a Flux Kustomization or a HelmChart may well be in a file of such a name.
+// The names are kustomization.yaml, Chart.yaml and *.cue. Package helm checks the names within a chart.
 func (r *renderer) refuseMisnamed(folder string, dirEntries []fs.DirEntry) bool {
 	hasTemplates := slices.ContainsFunc(dirEntries, func(e fs.DirEntry) bool {
 		return strings.EqualFold(e.Name(), "templates")

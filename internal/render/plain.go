@@ -12,6 +12,7 @@ import (
 )
 
 // renderFile adds the manifests of a plain YAML or JSON file.
+// A file with neither apiVersion nor kind is skipped with a warning, unless it has a metadata.name.
 func (r *renderer) renderFile(file string) {
 	data, err := r.readFile(file)
 	if err != nil {

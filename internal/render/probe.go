@@ -72,6 +72,7 @@ func (r *renderer) redactDecryptedValues() {
 }
 
 // markSecretFields marks the fields that differ in the probe. If the probe lacks an object, all its fields are secret.
+// In a list whose items have no name, such as args, the same field of every item is marked.
 func markSecretFields(objects, probed []object.Object) {
 	byID := make(map[object.ID]map[string]any, len(probed))
 	for _, o := range probed {

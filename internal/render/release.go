@@ -13,6 +13,7 @@ import (
 )
 
 // renderRelease adds the objects of a HelmRelease.
+// Their positions name both the HelmRelease and the template: release.yaml:1 (templates/db.yaml).
 func (r *renderer) renderRelease() {
 	spec := r.Release
 	defer r.pointProblemsAtRelease()

@@ -123,6 +123,8 @@ func (r *renderer) renderEntries(folder entry, dirEntries []fs.DirEntry, rules i
 var fileExtension = regexp.MustCompile(`\.[A-Za-z]{2,4}$`)
 
 // resolveEntry follows an entry that is a link. usable is false if the link is broken or ignored.
+// A link that is broken or leaves the repository is an error. It is only a warning if its name shows another type of
+// file, such as notes.md.
 func (r *renderer) resolveEntry(folder entry, dirEntry fs.DirEntry, rules ignoreRules) (e entry, usable bool) {
 	name := dirEntry.Name()
 	e = entry{walked: path.Join(folder.walked, name), resolved: path.Join(folder.resolved, name), isDir: dirEntry.IsDir()}

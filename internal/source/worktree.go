@@ -19,6 +19,7 @@ import (
 
 // OpenWorkTree is like OpenDirectory, but leaves out the files that git ignores. folders are those that the user has
 // named. If git ignores such a folder as a whole, as with a build's output, all of it is read.
+// The rules are those of .gitignore, .git/info/exclude and core.excludesFile. A tracked file is never left out.
 func OpenWorkTree(root string, folders ...string) (*Directory, error) {
 	directory, err := OpenDirectory(root)
 	if err != nil {

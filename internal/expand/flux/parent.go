@@ -22,6 +22,8 @@ type Parent struct {
 }
 
 // reads reports whether a source is the one that the parent reads. declared is nil if git does not declare it.
+// The root's own source is the bootstrap source, one that git does not declare, and a GitRepository with the root's
+// repository and branch.
 func (p *Parent) reads(id object.ID, declared *repository) bool {
 	if p.From != nil && p.From.Source == referenceTo(id) {
 		return true

@@ -58,6 +58,7 @@ func describeMember(decision *policydata.Decision, release *renderdata.Release) 
 
 // keepWaiting adds the objects that each waiting wrapper had at the last revision, so that they stay as they are.
 // Policy sees them too, since other objects may wait for them, or be in a group with them.
+// Their drift is still repaired.
 func (a *Adapted) keepWaiting(waits []renderdata.Wait, past Past) {
 	if len(waits) == 0 {
 		return

@@ -107,6 +107,7 @@ func (p *hookPlanner) plan() HookRecord {
 }
 
 // foundAndLeftOut returns the objects that the release once had, and that its chart now looks up and does not render.
+// They stay in the cluster: the chart leaves them out only because they exist.
 func (p *hookPlanner) foundAndLeftOut() []object.ID {
 	return slices.DeleteFunc(slices.Clone(p.Found), func(id object.ID) bool {
 		return slices.Contains(p.regular, id) || p.past.ReleaseOf == nil || p.past.ReleaseOf(id) != p.Name

@@ -10,6 +10,8 @@ import (
 
 // NextState returns what a chart sees of a release that the sync has on record.
 // input is the keyed digest of the chart and its values. isInstalling is what IsInstalling reports.
+// Only a new input is an upgrade. With the same input, an object of the release that `lookup` did not find stays
+// missing, so applying a chart does not change what it renders.
 func (r HookRecord) NextState(input string, isInstalling bool) renderdata.ReleaseState {
 	if len(r.States) == 0 {
 		// Such a record was stored when charts saw only a first install, in an empty cluster.

@@ -43,6 +43,7 @@ func findArgoHooks(objects []object.Object, rendered renderdata.Output) map[int]
 
 // planWaves replaces Argo CD's hooks by their runs, and gives each object its wave.
 // Helm's hooks have been replaced already. They get no wave, since they have edges of their own.
+// A hook that never runs is left out, and so policy does not judge it.
 func (p *hookPlanner) planWaves(record *HookRecord) {
 	isOrdered := func(index int) bool { return p.argoHooks[index].Exists() || writtenWave(p.rendered[index]) != "" }
 	if !slices.ContainsFunc(p.Objects, isOrdered) {

@@ -17,7 +17,8 @@ import (
 
 // network holds the HTTP clients that send a Secret's credentials to the key services.
 type network struct {
-	// cloud is for the cloud providers' own hosts.
+	// cloud is for the cloud providers' own hosts. It uses the process's HTTPS_PROXY.
+	// Both clients trust the process's CA certificates.
 	cloud *http.Client
 	// restricted is for an address that a tenant's file names.
 	restricted *http.Client

@@ -136,6 +136,7 @@ func (c *Cluster) exists(ctx context.Context, id object.ID) (bool, error) {
 }
 
 // lookup reads the cluster as the sync, or as a release's ServiceAccount. A kind that is not served has no objects.
+// If the account may not read the object, the render fails.
 func (c *Cluster) lookup(ctx context.Context, query renderdata.Lookup, account object.Owner) (map[string]any, error) {
 	client, err := c.target.ActingAs(account)
 	if err != nil {

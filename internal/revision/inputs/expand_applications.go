@@ -196,6 +196,7 @@ func (e *expansion) nameAsNotExpanded(index int, why argocd.Note) error {
 }
 
 // leaveToArgoCD omits an object whose kind the cluster does not serve, and the folder does not define.
+// That holds for AppProjects too.
 func (e *expansion) leaveToArgoCD(index int) (isApplied bool, err error) {
 	o := e.folder.Objects[index]
 	served, err := e.Capabilities()

@@ -95,6 +95,8 @@ func (e *expansion) sourcesOf(isReader func(object.Object) bool) map[object.ID]b
 }
 
 // isOmitted reports whether one of Flux's objects is neither applied nor pruned. isOfFolder is false for a chart's.
+// A source is applied if a wrapper of the same folder is left to Flux and reads it. A source in another folder needs
+// the mark itself.
 func (e *expansion) isOmitted(o object.Object, isOfFolder bool, neededByFlux, neededByUs map[object.ID]bool) (bool, error) {
 	id := o.ID()
 	warn := func(why string) { e.warn(object.Problem{Position: o.Position, Message: id.String() + why}) }

@@ -13,6 +13,7 @@ import (
 )
 
 // parseKnownHosts writes the content to a temporary file in scratchDir, because the library reads only files.
+// Hashed entries work.
 func parseKnownHosts(content []byte, scratchDir string) (*knownhosts.HostKeyDB, error) {
 	// OpenSSH skips a line that it cannot read; the library would refuse the whole file.
 	var usable []byte

@@ -32,6 +32,7 @@ type gitReference struct {
 }
 
 // parseGitReference splits a reference where kustomize does. Its errors quote nothing.
+// Of the query it reads only ref, version and submodules. So kustomize's timeout is ignored.
 func parseGitReference(reference string) (gitReference, error) {
 	address, rawQuery, _ := strings.Cut(reference, "?")
 	query, err := url.ParseQuery(rawQuery)

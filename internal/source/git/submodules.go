@@ -63,6 +63,7 @@ func newSubmoduleSources(parent Options, location *url.URL) *submoduleSources {
 }
 
 // attach returns a commit's tree with those of its submodules in place.
+// The repository's one timeout covers all its submodules. A cached submodule commit needs no network.
 func (s *submoduleSources) attach(ctx context.Context, content *snapshot) (source.Tree, error) {
 	remaining := maxSubmodules
 	return s.attachSubmodules(ctx, s.top, content, &remaining)

@@ -27,7 +27,8 @@ const (
 // a pack needs none, since it goes straight to disk.
 //
 // The budgets cover only indexing and merging packs. They do not cover a server's list of refs, or what each open
-// repository keeps in memory. Nor do they cover reading a file, which also loads the file that it is a delta of.
+// repository keeps in memory: its indexes, the folders of its commit, and 16 MiB of files. Nor do they cover reading
+// a file, which also loads the file that it is a delta of.
 var (
 	smallWork = semaphore.NewWeighted(maxJobs)
 	largeWork = semaphore.NewWeighted(largeWorkObjects)

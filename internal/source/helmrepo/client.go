@@ -66,6 +66,7 @@ func New(options Options) *Client {
 
 // Fetch returns a chart. pinned is set if ref names one exact version, so that fetching again would give the same
 // archive.
+// Such a version is served from the cache, even while its repository is down.
 func (c *Client) Fetch(
 	ctx context.Context, ref renderdata.ChartReference, access []Access,
 ) (chart renderdata.Chart, pinned bool, err error) {

@@ -116,6 +116,8 @@ func (r *repository) Close() error {
 }
 
 // fetch runs fetchRef under the timeout, and names the repository in its error.
+// A poll costs one manifest, and for a range the list of tags. A cached artifact that is named by its digest needs no
+// network.
 func (r *repository) fetch(parent context.Context, ref Ref) (source.Revision, error) {
 	ctx, cancel := context.WithTimeout(parent, r.timeout)
 	defer cancel()
