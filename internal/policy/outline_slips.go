@@ -9,6 +9,8 @@ import (
 	"cuelang.org/go/cue/ast"
 	"cuelang.org/go/cue/build"
 	corev1 "k8s.io/api/core/v1"
+
+	"github.com/gitops-ops/gitops-ops/internal/model/spelling"
 )
 
 // This file finds the slips that CUE itself accepts, and that would leave a rule checking less than it seems to.
@@ -113,7 +115,7 @@ func (o *outliner) rejectMisspeltFields(value ast.Expr, of reflect.Type) {
 			name, _ := regularLabel(field)
 			if inner, isKnown := types[name]; isKnown {
 				o.rejectMisspeltFields(field.Value, inner)
-			} else if meant := nearestName(name, slices.Sorted(maps.Keys(types))); meant != "" {
+			} else if meant := spelling.Closest(name, slices.Sorted(maps.Keys(types))); meant != "" {
 				o.problems = append(o.problems, problemAt(field.Pos(), "unknown field %q; did you mean %q?", name, meant))
 			}
 		}

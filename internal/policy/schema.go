@@ -87,20 +87,10 @@ func (s *shape) field(name, display string) (allowed *shape, reason string) {
 
 func (s *shape) suggestField(name string) string {
 	known := slices.Sorted(maps.Keys(s.fields))
-	if meant := nearestName(name, known); meant != "" {
+	if meant := spelling.Closest(name, known); meant != "" {
 		return fmt.Sprintf("did you mean %q?", meant)
 	}
 	return "the fields here are " + strings.Join(known, ", ") + "; a helper's name begins with _ or #"
-}
-
-// nearestName returns the known name of which name is likely a misspelling, or "".
-func nearestName(name string, known []string) string {
-	for _, candidate := range known {
-		if spelling.Distance(strings.ToLower(name), strings.ToLower(candidate)) <= min(2, len(name)/2) {
-			return candidate
-		}
-	}
-	return ""
 }
 
 func (s *shape) String() string {

@@ -4,20 +4,21 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
 	"github.com/go-git/go-git/v5/plumbing"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/versions"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
 
 // resolveRange finds the tag with the highest version in a range. Of tags that differ only in their build metadata,
 // the one with the newest commit wins, as in Flux.
-func (g *Repository) resolveRange(ctx context.Context, session session, versions string) (tip, error) {
-	tied, err := session.listing().highestTags(versions)
+func (g *Repository) resolveRange(ctx context.Context, session session, within string) (tip, error) {
+	tied, err := session.listing().highestTags(within)
 	if err != nil {
 		return tip{}, err
 	}
@@ -29,34 +30,25 @@ func (g *Repository) resolveRange(ctx context.Context, session session, versions
 	return slices.MaxFunc(tied, func(a, b tip) int {
 		return cmp.Or(
 			g.commitTimes[a.commit].Compare(g.commitTimes[b.commit]),
-			cmp.Compare(len(a.name), len(b.name)), // so that build 10 comes after build 9
-			cmp.Compare(a.name, b.name),
+			versions.CompareBuilds(a.name.String(), b.name.String()),
 		)
 	}), nil
 }
 
 // highestTags returns all the tags that have the highest version in a range.
-func (l listing) highestTags(versions string) (tied []tip, err error) {
-	constraint, err := semver.NewConstraint(versions)
+func (l listing) highestTags(within string) ([]tip, error) {
+	constraint, err := semver.NewConstraint(within)
 	if err != nil {
 		return nil, err
 	}
-	var highest *semver.Version
-	for name, tag := range l.tips {
-		// Strict, or a tag such as 20240101 would outrank every real version.
-		version, err := semver.StrictNewVersion(strings.TrimPrefix(shortName(name), "v"))
-		if !name.IsTag() || err != nil || !constraint.Check(version) {
-			continue
+	tied := versions.Highest(slices.Collect(maps.Values(l.tips)), constraint, func(each tip) *semver.Version {
+		if !each.name.IsTag() {
+			return nil
 		}
-		if highest == nil || version.GreaterThan(highest) {
-			highest, tied = version, nil
-		}
-		if version.Equal(highest) {
-			tied = append(tied, tag)
-		}
-	}
-	if highest == nil {
-		return nil, fmt.Errorf("%w: no tag matches %q", source.ErrRefNotFound, versions)
+		return versions.OfTag(shortName(each.name))
+	})
+	if len(tied) == 0 {
+		return nil, fmt.Errorf("%w: no tag matches %q", source.ErrRefNotFound, within)
 	}
 	return tied, nil
 }

@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
+	"github.com/gitops-ops/gitops-ops/internal/model/versions"
 )
 
 // versionSelector is a version, a range of them, a tag that may move, or a manifest's digest.
@@ -51,10 +53,7 @@ func (s versionSelector) isDigest() bool { return s.constraint == nil && !s.isTa
 func (s versionSelector) isPinned() bool { return s.isDigest() || isExact(s.text) }
 
 // isExact reports whether a version is complete. It is false for 1.2, which Helm reads as 1.2.x.
-func isExact(version string) bool {
-	_, err := semver.StrictNewVersion(strings.TrimPrefix(version, "v"))
-	return err == nil
-}
+func isExact(version string) bool { return versions.OfTag(version) != nil }
 
 // chartVersion is a version that a repository lists. Only an index gives more than Version.
 type chartVersion struct {
@@ -69,36 +68,30 @@ func (v chartVersion) matchesDigest(archive []byte) bool {
 	return v.Digest == "" || strings.EqualFold(strings.TrimPrefix(v.Digest, "sha256:"), digestOf(archive))
 }
 
-// isNewerBuildThan orders versions that differ only in their build metadata. A registry gives no times.
-func (v chartVersion) isNewerBuildThan(other chartVersion) bool {
-	created, _ := time.Parse(time.RFC3339, v.Created) // a missing time is the oldest
-	otherCreated, _ := time.Parse(time.RFC3339, other.Created)
-	return cmp.Or(
-		created.Compare(otherCreated),
-		cmp.Compare(len(v.Version), len(other.Version)), // so that build 10 comes after build 9
-		cmp.Compare(v.Version, other.Version),
-	) > 0
+// compareBuilds orders versions that differ only in their build metadata. A registry gives no times.
+func compareBuilds(a, b chartVersion) int {
+	aCreated, _ := time.Parse(time.RFC3339, a.Created) // a missing time is the oldest
+	bCreated, _ := time.Parse(time.RFC3339, b.Created)
+	return cmp.Or(aCreated.Compare(bCreated), versions.CompareBuilds(a.Version, b.Version))
 }
 
 // choose returns the version that is spelt exactly like the selector, or else the highest that satisfies it.
-func (s versionSelector) choose(versions []chartVersion) (chartVersion, error) {
-	var best chartVersion
-	var highest *semver.Version
-	for _, candidate := range versions {
+func (s versionSelector) choose(listed []chartVersion) (chartVersion, error) {
+	for _, candidate := range listed {
 		if s.text != "" && candidate.Version == s.text {
 			return candidate, nil
 		}
-		v, err := semver.NewVersion(candidate.Version)
+	}
+	tied := versions.Highest(listed, s.constraint, func(candidate chartVersion) *semver.Version {
+		version, err := semver.NewVersion(candidate.Version)
 		isFilteredOut := s.filter != nil && !s.filter.MatchString(candidate.Version)
-		if err != nil || isFilteredOut || !s.constraint.Check(v) {
-			continue
+		if err != nil || isFilteredOut {
+			return nil
 		}
-		if highest == nil || v.GreaterThan(highest) || (v.Equal(highest) && candidate.isNewerBuildThan(best)) {
-			best, highest = candidate, v
-		}
+		return version
+	})
+	if len(tied) == 0 {
+		return chartVersion{}, fmt.Errorf("%w: none of the %d versions listed fits", ErrNotFound, len(listed))
 	}
-	if highest == nil {
-		return chartVersion{}, fmt.Errorf("%w: none of the %d versions listed fits", ErrNotFound, len(versions))
-	}
-	return best, nil
+	return slices.MaxFunc(tied, compareBuilds), nil
 }

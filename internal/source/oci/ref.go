@@ -9,6 +9,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/versions"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
 
@@ -41,26 +42,16 @@ func (r Ref) validate() error {
 }
 
 // highestTag returns the highest tag in a valid range. Like a git source, it considers only complete versions.
-func highestTag(tags []string, versions string) (string, error) {
-	constraint, err := semver.NewConstraint(versions)
+func highestTag(tags []string, within string) (string, error) {
+	constraint, err := semver.NewConstraint(within)
 	if err != nil {
 		return "", err
 	}
-	var best string
-	var highest *semver.Version
-	for _, tag := range slices.Sorted(slices.Values(tags)) {
-		// A tag cannot hold "+", so it has "_" instead.
-		version, err := semver.StrictNewVersion(strings.ReplaceAll(strings.TrimPrefix(tag, "v"), "_", "+"))
-		if err != nil || !constraint.Check(version) {
-			continue
-		}
-		// A registry gives no times. Of equal versions the longer tag wins, so that build 10 comes after build 9.
-		if highest == nil || version.GreaterThan(highest) || (version.Equal(highest) && len(tag) >= len(best)) {
-			best, highest = tag, version
-		}
+	tied := versions.Highest(tags, constraint, func(tag string) *semver.Version {
+		return versions.OfTag(strings.ReplaceAll(tag, "_", "+")) // a tag cannot hold "+"
+	})
+	if len(tied) == 0 {
+		return "", fmt.Errorf("%w: none of the %d tags is in the range %s", source.ErrRefNotFound, len(tags), within)
 	}
-	if highest == nil {
-		return "", fmt.Errorf("%w: none of the %d tags is in the range %s", source.ErrRefNotFound, len(tags), versions)
-	}
-	return best, nil
+	return slices.MaxFunc(tied, versions.CompareBuilds), nil // a registry gives no times
 }
