@@ -5,6 +5,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -24,7 +26,7 @@ type stop struct {
 // soak is what a sync waits for of one that comes before it.
 type soak struct {
 	Sync link
-	For  time.Duration
+	For  string
 	// Revisions are those that it has yet to take, oldest first.
 	Revisions []soakingRevision
 	// Problem says why nothing soaks.
@@ -98,7 +100,7 @@ func (r *request) stopOf(known *control.Known, syncs map[object.Owner]*control.K
 	shown := stop{syncRow: r.syncRowOf(known), Cluster: cmp.Or(known.Record.Cluster, r.Cluster)}
 	for _, dependency := range soakedDependencies(known) {
 		sync := object.Owner{Namespace: dependency.Namespace, Name: dependency.Name}
-		each := soak{Sync: r.syncLink(sync), For: dependency.HealthyFor.Duration}
+		each := soak{Sync: r.syncLink(sync), For: duration.HumanDuration(dependency.HealthyFor.Duration)}
 		switch before := syncs[sync]; {
 		case before == nil:
 			each.Problem = "It does not exist, or you may not see it."
@@ -107,7 +109,7 @@ func (r *request) stopOf(known *control.Known, syncs map[object.Owner]*control.K
 		case len(before.Status.HealthyRevisions) == 0:
 			each.Problem = "It is not healthy, so nothing soaks."
 		default:
-			each.Revisions = soakingRevisions(before, known.Status.Revision, each.For)
+			each.Revisions = soakingRevisions(before, known.Status.Revision, dependency.HealthyFor.Duration)
 		}
 		shown.Soaks = append(shown.Soaks, each)
 	}

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/duration"
+
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
@@ -38,7 +40,8 @@ func (s Soak) waitStep(until time.Time) status.Step {
 		lastSeen = "that will be at " + until.UTC().Format(time.RFC3339)
 	}
 	name := s.Sync.String()
-	step := status.Wait(status.DependencyStep.ID(name), "the Sync "+name+" to have been healthy for "+s.For.String(), lastSeen)
+	waitsFor := "the Sync " + name + " to have been healthy for " + duration.HumanDuration(s.For)
+	step := status.Wait(status.DependencyStep.ID(name), waitsFor, lastSeen)
 	step.Until, step.Approvable = until, true
 	return step
 }
@@ -64,7 +67,7 @@ func promote(facts ChoiceFacts) (choice Choice) {
 	}
 
 	chosen := facts.Present
-	reason := "it takes what has been healthy in " + shared[0].Sync.String() + " for " + shared[0].For.String()
+	reason := "it takes what has been healthy in " + shared[0].Sync.String() + " for " + duration.HumanDuration(shared[0].For)
 	step := shared[0].waitStep(time.Time{})
 	if i := slices.IndexFunc(shared, func(soak Soak) bool { return !soak.isHealthy() }); i >= 0 {
 		reason += "; nothing new comes while " + shared[i].Sync.String() + " is not healthy"
