@@ -15,8 +15,9 @@ import (
 )
 
 // CheckGroups tries the checks and gates of a folder's groups on the live pods.
-// It reads no record, so the sync need not exist.
+// The sync need not exist.
 // A policy denial is returned only as a warning, since a sync may have an approval for it.
+// The folder is rendered as a sync would render it, with the cluster's versions and variables.
 func CheckGroups(
 	ctx context.Context, options Options, cluster Cluster,
 ) (results []groupcheck.Result, warnings []string, err error) {

@@ -14,6 +14,7 @@ const maxCommitsBack = 10
 
 // lastThatRenders finds the revision that a sync keeps enforcing while its newest commit is broken.
 // It also returns a note for the report.
+// If no commit within maxCommitsBack renders, the report shows every object as new.
 func (r *repository) lastThatRenders(ctx context.Context, commit string, broken *side) (*side, string) {
 	why := "the base does not render (" + firstProblem(broken.err) + ")"
 	for _, earlier := range r.ancestors(commit) {

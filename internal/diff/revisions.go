@@ -125,6 +125,7 @@ func (r *repository) openMergeBase(ctx context.Context, head string) (source.Rev
 }
 
 // Revisions compares the head with the commit where it branched from the base, as a pull request does.
+// Of a folder that only one of the revisions has, every object is added or deleted.
 func Revisions(ctx context.Context, options Options) (review.Report, error) {
 	r := &repository{Options: options}
 	defer r.close()

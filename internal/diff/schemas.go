@@ -17,6 +17,8 @@ type schemaSide struct {
 }
 
 // checkSchemas adds to each sync's report the faults of its objects.
+// Each revision is checked against its own CRDs. So a change that makes a CRD stricter is an error for each object that
+// stops passing.
 func (r *repository) checkSchemas(families [][]*syncPair, headFiles fs.FS) {
 	inBase := newRenderedDefinitions(families, r.Schemas.Definitions, func(p *syncPair) *side { return p.base })
 	inHead := newRenderedDefinitions(families, r.Schemas.Definitions, func(p *syncPair) *side { return p.head })

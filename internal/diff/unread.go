@@ -56,6 +56,11 @@ func traceRender(s *side, files fs.FS) tracedRender {
 }
 
 // findUnread fills in the unread files of each sync.
+//
+// Two kinds of changed file are named. One is a manifest or values file that no render uses, in a compared folder or in
+// a base or chart that the folder uses, unless it is hidden or in .sourceignore. The other is a file behind a wrapper:
+// a manifest, a values file, or any file that a kustomization or chart there uses. A file anywhere else, such as in
+// another cluster's folder, is never named.
 func (r *repository) findUnread(families [][]*syncPair, base, head fs.FS) {
 	search := &unreadSearch{base: base, head: head}
 	rendersOf := map[*syncPair][]tracedRender{}

@@ -17,6 +17,8 @@ import (
 )
 
 // judgeByConvention judges an object that has no rule and no judge, by the phases and conditions that most kinds use.
+// A status that does not name the present generation is Undated. It counts as current only if it was written after the
+// last change to the spec.
 func judgeByConvention(live map[string]any, generation int64) plan.Verdict {
 	isBuiltIn := kinds.Of(object.Object{Content: live}.ID()).BuiltIn
 	if isBlank(live["status"]) {

@@ -26,6 +26,8 @@ type addition struct {
 
 // appendAdditions compares the unified value at one location with what the manifest has written there, and
 // appends the fields that the manifest lacks. The unified value is known to be concrete.
+// A scalar is added also inside an item of a written list. A written list never gets more items: a rule that gives more
+// conflicts with the object, which is denied.
 func (r *reader) appendAdditions(additions []addition, at location, value cue.Value, written any) []addition {
 	chosen := withDefault(value)
 	kind := chosen.Kind()

@@ -1,6 +1,17 @@
 // Package policy evaluates CUE rules over rendered objects.
 // Load takes the policy files of the platform and the repository, and adds the built-in rules. Policy.Evaluate takes
 // the objects, and returns a policydata.Result: plain data with a decision for each object, and the violations.
+//
+// The three layers are evaluated apart, so a repository cannot weaken a rule by declaring another of the same name.
+// Built-in and repository rules see an object as rendered. The platform's rules see it with what those two add, and see
+// related objects with what the repository adds. A layer may waive its own rules and built-in ones. A repository that
+// waives a rule in forbidWaive, or replaces that rule's health, is denied.
+//
+// Policy fails closed. Load refuses a misspelt field, even in a pod template or inside an `if` that is never true,
+// unless the field's name is computed. It also refuses a value of the wrong type, a policy file whose name begins with
+// _ or is misnamed, and a blank .cue file in a folder that policy is loaded or imported from. Evaluate denies an object
+// for which a rule cannot be evaluated. CUE by itself would skip an `if` that reads a missing field, and the `deny`
+// with it.
 package policy
 
 import (

@@ -11,6 +11,7 @@ import (
 // messageRedactor decides what a message may quote. The zero value allows everything.
 // For an object with secrets, it allows only text that is known to be public. Searching a message for the secret values
 // would miss a short value, and one that the rule has cut, decoded or changed in case.
+// So a message about a Secret has only its keys, its metadata and the policy's own text, without CUE's explanation.
 type messageRedactor struct{ filter *secretFilter }
 
 // secretFilter holds the text that is known to be public for an object with secrets.

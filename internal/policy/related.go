@@ -43,6 +43,9 @@ func (p *Policy) numberRelations() (all []policydata.Relation) {
 }
 
 // findRelated returns the objects of each of the rule's relations.
+// They are looked up in an index of this sync's render, with its charts. A HelmRelease that has waited since it was
+// added has no objects there yet. A rule may compare a secret field of an object that is no Secret, and no message
+// quotes that field.
 func (e *evaluation) findRelated(r *rule, s subject) [][]*version {
 	ofPlatform := r.Layer == policydata.Platform
 	own := s.rendered

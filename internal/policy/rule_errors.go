@@ -94,6 +94,7 @@ func isAboutData(source cue.Value, err cueerrors.Error) bool {
 }
 
 // reportHelperErrors reports the errors in a helper field. CUE would let them pass if nothing reads the helper.
+// So a template that has parameters belongs at the top of the file, outside any rule.
 func (r *reader) reportHelperErrors(value cue.Value) {
 	if r.text.isAlias(value) {
 		// An alias may refer to a missing field. Whatever uses the alias either fails or checks that it exists.

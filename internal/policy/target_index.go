@@ -111,6 +111,7 @@ func (x *targetIndex) build() {
 
 // externalEdge returns an edge to the one object that a target names, which is outside this sync.
 // It reports false if that object is rendered, and merely does not match the rest of the target.
+// The object is in the waiting object's namespace, unless the target names another.
 func (x *targetIndex) externalEdge(t target, waiting object.ID) (policydata.Edge, bool) {
 	kind, hasKind := t.literal("kind")
 	name, hasName := t.literal("name")

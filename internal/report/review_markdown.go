@@ -43,6 +43,7 @@ type heading struct{ text string }
 var severityMarks = map[severity]string{warning: "⚠️ ", critical: "🛑 "}
 
 // Markdown formats a report for a pull request, in at most limit bytes.
+// To fit, it leaves out whole objects, starting with their diffs, and names them at the end.
 func Markdown(r review.Report, limit int) string {
 	var blocks []*block
 	listed, rest := foldUnchanged(r.Syncs)

@@ -29,6 +29,8 @@ func headlineOf(step simulate.Step) string {
 }
 
 // describeLeader promises "the leader last" only if the cluster has said which member leads.
+// Without --live, or for a later restart of the same group, no leader is known. The plan says nothing of a leader if
+// the group has no `leader` check, or if --live found that the check cannot work or could not try it.
 func describeLeader(step simulate.Step) string {
 	if len(step.Leaders) == 0 {
 		return "followers first, if the check \"leader\" works"

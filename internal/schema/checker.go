@@ -1,6 +1,12 @@
 // Package schema finds what an API server would refuse in a manifest, without asking one.
 // It takes objects, CRDs and a Kubernetes version. It returns faults, each with its field, and the kinds that had no
 // schema. It only reads the file trees that it is given, and no message quotes a value of an object.
+//
+// Most faults are errors. These are warnings: a deprecated version, an unknown field in a chart's output, which a sync
+// leaves out, an unknown field that the server drops somewhere below x-kubernetes-preserve-unknown-fields, and a
+// built-in kind whose group looks misspelt, since a CRD might have that group. A version that is removed, too new or
+// not served is an error that names the version to use. A CRD's messageExpression could quote a value, so it is not
+// used for an object with secret fields.
 package schema
 
 import (
@@ -88,6 +94,7 @@ func withoutStatus(content map[string]any) map[string]any {
 }
 
 // ObjectsToCheck returns those objects of a render that a sync may write. It marks those that a chart has made.
+// A hook that never runs, such as a chart's test, is left out.
 func ObjectsToCheck(objects []object.Object, releases []renderdata.Release) []object.Object {
 	objects = slices.Clone(objects)
 	for _, release := range releases {

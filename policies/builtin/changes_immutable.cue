@@ -149,3 +149,7 @@ rules: "immutable-crd": {
 		instead: "Define a new kind, and move the objects to it"
 	}
 }
+
+// A new object passes all of these rules. Some versions of ingress-nginx have Jobs with no ttlSecondsAfterFinished, so
+// `immutable-job` denies their upgrade unless a rule says `recreate: true`.
+// A test tries each case on a real API server, which must refuse exactly the changes that these rules deny.

@@ -1,6 +1,6 @@
 package policy
 
-// Health for the custom resources of common operators. docs/reference/health.md lists what each rule was checked against.
+// Health for the custom resources of common operators. The end of this file lists what they were checked against.
 // `failed` is for what needs a person or a commit; what a controller retries is only not ready.
 
 let isReady = {type: "Ready", status: "True"}
@@ -242,3 +242,30 @@ rules: "no-status-health": {
 	]
 	health: ready: {}
 }
+
+// Each rule matches every API version of its kinds. Each also judges an object outside the sync that `after` names.
+//
+// Two cases have no rule on purpose. A KafkaRebalance may be a template, or may await approval forever. The API groups
+// of Crossplane's composite resources are not known in advance.
+//
+// A Subscription is ready once its ClusterServiceVersion exists, which is before the operator runs.
+//
+// The rules were written from the CRDs and the source of these versions. No operator was run.
+//
+//	Project              API versions   Version
+//	cert-manager         v1             1.21.1
+//	CloudNativePG        v1             1.30.0
+//	Crossplane           v1, v2         1.20.0 and 2.3.4
+//	  managed resources                 crossplane-runtime 2.4.0; the providers gcp 3.0.0, helm 1.4.0 and
+//	                                    kubernetes 1.2.1. Only one CRD of AWS, and none of Azure.
+//	External Secrets     v1, v1alpha1   2.9.0
+//	Flux                 v1; Helm's v2  the controllers source 1.9.1, kustomize 1.9.4, helm 1.6.3,
+//	                                    notification 1.9.3 and image 1.2
+//	Gateway API          v1             1.6.1, the specification only
+//	KEDA                 v1alpha1       2.20.2
+//	OLM                  v1alpha1       0.46.0
+//	OLM v1               v1             operator-controller 1.11.0
+//	OpenSearch operator  v1             2.8.0, chart 3.0.2; the groups opensearch.org and opensearch.opster.io
+//	Prometheus Operator  v1, v1alpha1   0.93.0
+//	Rook                 v1             1.20.6
+//	Strimzi              v1, v1beta2    1.2.0, and the v1beta2 CRDs of 0.47.0

@@ -118,6 +118,7 @@ func regularFields(declarations []ast.Decl) (fields []*ast.Field) {
 
 // Read returns a folder's cases, in the order of their positions. A case can use the helpers of the policy in its
 // folder and the folders above. The error is an object.Problems that lists everything wrong.
+// A case can also use imports, comprehensions, and the helpers of the other cases in its folder.
 func Read(from Folder) ([]Case, error) {
 	paths, problems := from.caseFiles()
 	if len(problems) > 0 {

@@ -34,6 +34,7 @@ func (t *caseRun) checkRestarts(leaders map[memberKey]bool) {
 
 // simulateRoll takes a healthy group through a change to all its members. Every gate is open and every hook succeeds.
 // It returns the members in the order of their restarts and, if the roll did not finish, the reason.
+// A member in leaders leads until it steps down or restarts.
 func (t *caseRun) simulateRoll(group testGroup, leaders map[memberKey]bool) (restarted []string, stopReason string) {
 	facts := rollout.GroupFacts{Group: group.Group, Now: time.Unix(0, 0)}
 	isLeader := map[object.ID]bool{}

@@ -18,6 +18,7 @@ const BudgetAdvice = "no PodDisruptionBudget here covers all its pods, so draini
 const CheckAdvice = "`gitops-ops policy check` tries a group's checks on the live pods; run it before the first roll"
 
 // addBudgetAdvice marks the suggestions as groups, and adds advice to each whose pods lack a PodDisruptionBudget.
+// A group cannot stop a node's drain, and a budget can.
 func (inv *inventory) addBudgetAdvice(groups []suggestion) []suggestion {
 	for i := range groups {
 		group := &groups[i]

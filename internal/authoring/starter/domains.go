@@ -140,6 +140,7 @@ func (inv *inventory) readers(sources ...object.ID) (ids []object.ID) {
 
 // suggestDomain suggests a trust domain for an authority.
 // It reports false if no workload presents any of the leaves, as with the certificate of an Ingress.
+// The domain is active only if its certificates are in git, one object holds the roots, and no caBundle needs them.
 func (inv *inventory) suggestDomain(a *authority) (suggestion, bool) {
 	isUnread := func(id object.ID) bool { return len(inv.readBy[id]) == 0 }
 	leaves := slices.DeleteFunc(slices.Clone(a.leaves), isUnread)

@@ -145,6 +145,7 @@ func (inv *inventory) suggestPresetGroup(key installation, members []member) sug
 		group.members = append(group.members, m.ID())
 		checksWork = checksWork && m.checksWork
 	}
+	// Only a quorum that is sure to answer its preset's checks is switched on. Any other group is commented out.
 	group.Active = checksWork && parameters == "" && voters >= minVoters
 	group.code = fmt.Sprintf("groups: %s: presets.%s & {\n%smembers: %s\n}",
 		formatLabel(name), system.preset, parameters, formatList(entries))

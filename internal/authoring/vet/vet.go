@@ -33,6 +33,7 @@ type Findings struct {
 
 // Check loads the policy and its test cases, renders the folder and evaluates the objects. It continues after an error
 // as far as it can. platformDir is where the platform's policy lies in the repository, or "".
+// The objects are judged only if the policy loads and the folder renders. A dependency cycle is an error.
 func Check(ctx context.Context, sources policy.Sources, platformDir string, gathered inputs.Gathered) Findings {
 	f := Findings{Files: policy.Files(sources)}
 	dirs, err := cueload.Folders(sources.Repository, sources.Path)

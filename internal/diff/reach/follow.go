@@ -239,6 +239,7 @@ func (f *follower) addSettingsFiles(ref reference, folder string) {
 }
 
 // asPattern turns a path into a glob pattern, in which each variable matches any name.
+// A variable that an outer wrapper's postBuild.substitute sets has been replaced by then.
 func asPattern(written string) string {
 	const wildcard = "?*" // so that two variables side by side do not make a **
 	return path.Clean(table().Variable.ReplaceAllLiteralString(written, wildcard))

@@ -14,6 +14,11 @@ import (
 const maxNamedObjects = 3
 
 // listWeakenings lists what the base's policy refused or safeguarded, and the head's policy does not.
+//
+// That is a denial that is lifted, a rule that is loosened or newly waived, and an onError that no longer halts. It is
+// also an object that gains prune, recreate, ignore or notAfter, or loses a dependency, health rule, group, trust
+// domain, Lease, bridge or retained field. For a group or trust domain, it is a lost gate, check or hook, or an eased
+// limit.
 func (c Comparison) listWeakenings() (found []Finding) {
 	for _, loosened := range c.Loosened {
 		found = append(found, Finding{Rule: loosened.Rule, Message: loosened.Message})

@@ -1,5 +1,10 @@
 // Package simulate predicts what a sync would do. It takes a Revision and returns an Outcome, the steps in order.
 // It runs the real plan against a model of a cluster in which everything works, and does no I/O.
+//
+// The model has fully applied the base. All that starts in it becomes healthy, every gate is open, and each hold is
+// approved once nothing else is left. Adding voters is a step of its own if the group has a join hook. Removing a voter
+// shows the leave hook, or a hold if the group has none. For each folder in examples, a test compares the steps with
+// what a real sync then does.
 package simulate
 
 import (

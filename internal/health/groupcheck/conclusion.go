@@ -86,6 +86,11 @@ type memberReply struct {
 func (r memberReply) String() string { return r.from.Name + ": " + r.Describe() }
 
 // Conclude says whether a roll could rely on the group's checks and gates. It does no I/O.
+//
+// A group has a problem if none of its pods runs, if `healthy` is true on no member or unknown on a ready one, or if
+// another call is down or unknown on every member or on a healthy one. It also has one if `leader` is true on no
+// member, or if `voters` differs from the group's own count. Members that are missing or unhealthy, a closed gate, and
+// a `leader` that is true on every member are only notes.
 func (r Result) Conclude() Conclusion {
 	if r.Unlisted != "" {
 		return Conclusion{Untried: []string{"no check was tried, since its pods cannot be listed: " + r.Unlisted}}

@@ -11,6 +11,8 @@ import (
 // Comment creates or updates the one comment that the token's account has under key, and returns the comment's URL. It
 // writes only if the text differs. It waits for a rate limit to end, which can take an hour, unless that would pass
 // ctx's deadline.
+// A text that differs is replaced, with any edits that people have made. A comment that another account wrote is never
+// touched, so it stays if the token's account changes.
 func (p *PullRequest) Comment(ctx context.Context, key, body string) (url string, err error) {
 	if p.unencrypted && !p.AllowPlainHTTP {
 		return "", fmt.Errorf("the API of %s has an http:// address, and %s is not sent unencrypted; "+

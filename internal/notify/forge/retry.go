@@ -19,6 +19,7 @@ func (e retryableError) Unwrap() error { return e.error }
 
 // retry repeats attempt while it fails with a retryableError. It doubles its pause each time, and never pauses for less
 // than the forge asked.
+// After a server error or a lost connection, the pauses are 1, 2, 4 and 8 seconds.
 func (p *PullRequest) retry(ctx context.Context, attempt func() error) error {
 	for failures := 0; ; failures++ {
 		err := attempt()

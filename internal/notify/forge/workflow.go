@@ -29,6 +29,7 @@ type Annotation struct {
 }
 
 // Annotates reports whether this is a job on GitHub, which shows annotations.
+// GitHub shows at most ten errors and ten warnings of a step. Gitea and Forgejo show none.
 func Annotates(getenv func(string) string) bool { return environment(getenv).forge() == gitHub }
 
 // ReadsCommands reports whether a runner looks for workflow commands in this

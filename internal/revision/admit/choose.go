@@ -33,6 +33,8 @@ type Choice struct {
 }
 
 // Choose decides which revision is the candidate. It changes none of its arguments.
+// A dependency with healthyFor that does not exist causes a Standstill. Time in which no controller ran does not count
+// as a dependency's illness.
 func Choose(facts ChoiceFacts) Choice {
 	choice := promote(facts)
 	if choice.Lock.Cause == "" && len(choice.Steps) == 0 && facts.Inherited.Cause == status.Promoted {
