@@ -235,6 +235,8 @@ type eventState struct {
 	announcedSteps []string
 	// failedSince holds when each failed or held step began.
 	failedSince map[string]time.Time
+	// hasMoreSteps says that the status lists only some of the steps.
+	hasMoreSteps bool
 }
 
 // needsEventAfter reports whether the change from before to s gets an Event.
@@ -252,8 +254,12 @@ func (s eventState) needsEventAfter(before eventState) bool {
 // lasts does not count, since a revision's steps fail one by one.
 func (s eventState) hasNewFailure(before eventState) bool {
 	var latest time.Time
-	for id := range before.failedSince {
-		if since := s.failedSince[id]; since.After(latest) {
+	for id, earlier := range before.failedSince {
+		since, isListed := s.failedSince[id]
+		if !isListed && s.hasMoreSteps {
+			since = earlier // other failures may have pushed it off the list
+		}
+		if since.After(latest) {
 			latest = since
 		}
 	}
@@ -277,6 +283,8 @@ func eventStateOf(current v1alpha1.SyncStatus) eventState {
 		reason:      ready.Reason,
 		revision:    current.LastAttemptedRevision,
 		failedSince: map[string]time.Time{},
+
+		hasMoreSteps: current.MoreSteps > 0,
 	}
 	for _, step := range current.Steps {
 		if step.State == string(status.Failed) || step.State == string(status.Held) {

@@ -73,6 +73,19 @@ func TestFailuresThatComeTogetherAreOneEventAndALaterOneAnother(t *testing.T) {
 	if !failing(0, time.Hour).needsEventAfter(failing(0)) || !failing(time.Second).needsEventAfter(failing(0)) {
 		t.Error("a later failure, or one in place of the first, is no news")
 	}
+
+	const first = 9 * time.Second // its id sorts last
+	crowd := []time.Duration{first}
+	for i := range maxStatusSteps {
+		crowd = append(crowd, time.Duration(10+i)*time.Second)
+	}
+	slices.Reverse(crowd)
+	if _, isListed := failing(crowd...).failedSince[first.String()]; isListed {
+		t.Fatal("the first failure is still listed")
+	}
+	if failing(crowd...).needsEventAfter(failing(first)) {
+		t.Error("failures that push the first off the list are news")
+	}
 }
 
 func TestEachLostQuorumIsNewsAndIsNamedBeforeOtherFailures(t *testing.T) {
