@@ -64,8 +64,9 @@ rules: history: {match: kind: "Deployment", object: spec: revisionHistoryLimit: 
 	page.visit("shop/object?id=ConfigMap/$NS/copy").shows("pre", "key: (redacted)").lacks(password)
 
 	page.visit("/")
-	l.Commit(tree("2"))
+	mended := l.Commit(tree("2"))
 	page.shows("h1", "Nothing needs a person")
+	l.For("shop").AwaitReady(mended) // an earlier edit would be overwritten, and not repaired
 	l.Kubectl("patch", "configmap/page-00", "-p", `{"data": {"key": "edited"}}`)
 	page.visit("shop/history").shows(".timeline", "in force", "repaired ConfigMap/$NS/page-00", "1 restarted").lacks(password)
 	page.eval(`() => { document.querySelectorAll("details")[1].open = true; return "" }`)
