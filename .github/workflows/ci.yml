@@ -30,3 +30,19 @@ jobs:
       # The checkout belongs to the runner's user, and git refuses to read it as root.
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: .ci/run
+
+  # A job of its own, since the race detector compiles every dependency a second time.
+  race:
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-go@v6
+        with:
+          go-version: 1.26.x
+      - uses: mamba-org/setup-micromamba@v3
+        with:
+          init-shell: none
+      - run: make race
