@@ -16,6 +16,8 @@ CONDA := $(shell command -v micromamba || command -v conda)
 TESTFLAGS ?=
 # Flags for hack/bench, such as BENCHFLAGS='--cases change --apps 250 --subjects ours'.
 BENCHFLAGS ?=
+# Flags for hack/cluster, such as CLUSTERFLAGS='-pods real'.
+CLUSTERFLAGS ?=
 SYSTEMS_PACKAGES := ceph-common ceph-mon curl patroni postgresql redis-server zookeeper
 # Test data may be malformed on purpose.
 CUE_FILES = $(wildcard $(shell git ls-files --cached --others --exclude-standard '*.cue' ':!:*testdata/*'))
@@ -34,7 +36,7 @@ export GOFLAGS := $(filter-out -trimpath,$(shell go env GOFLAGS)) -trimpath
 # The linter's cache holds absolute paths, so one shared with another checkout reports that checkout's files.
 export GOLANGCI_LINT_CACHE := $(abspath bin/.tools/lint-cache)
 
-.PHONY: build image dist generate test race faults fuzz soak release-test e2e peers systems bench demo lint check-generated tools control-plane
+.PHONY: build image dist generate test race faults fuzz soak release-test e2e peers systems bench demo cluster lint check-generated tools control-plane
 
 build:
 	go build -ldflags='-s -w' -o bin/gitops-ops ./cmd/gitops-ops
@@ -101,6 +103,11 @@ bench: build control-plane $(PEERS)/bin/helm
 demo: build control-plane
 	go build -o bin/.tools/demo ./hack/demo
 	bin/.tools/demo $(if $(filter-out 0,$(KEEP)),-keep)
+
+# A local cluster with simulated pods, until Ctrl-C.
+cluster:
+	go build -o bin/.tools/cluster ./hack/cluster
+	bin/.tools/cluster $(CLUSTERFLAGS)
 
 lint: $(GOLANGCI_LINT) $(CUE) check-generated
 	$(GOLANGCI_LINT) run ./...

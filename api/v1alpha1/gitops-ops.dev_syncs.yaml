@@ -1539,8 +1539,8 @@ spec:
                   description: Step is one unfinished step.
                   properties:
                     id:
-                      description: ID identifies the step. It is the value that `gitops-ops
-                        approve --step` takes.
+                      description: ID identifies the step. `gitops-ops approve` takes
+                        it as `--step`.
                       type: string
                     position:
                       description: Position is the file and line where the step's

@@ -146,7 +146,7 @@ type Child struct {
 
 // Step is one unfinished step.
 type Step struct {
-	// ID identifies the step. It is the value that `gitops-ops approve --step` takes.
+	// ID identifies the step. `gitops-ops approve` takes it as `--step`.
 	ID string `json:"id"`
 	// State is `failed`, `held`, `waiting`, `blocked` or `working`. A held step needs a person's approval.
 	State string `json:"state"`

@@ -25,7 +25,7 @@ const fluxObjects = `{apiVersion: source.toolkit.fluxcd.io/v1, kind: GitReposito
 {apiVersion: kustomize.toolkit.fluxcd.io/v1, kind: Kustomization, metadata: {name: apps, namespace: flux-system}, spec: {sourceRef: {kind: GitRepository, name: apps}}}
 `
 
-var namedExample = regexp.MustCompile(`examples/([a-z-]+)`)
+var namedExample = regexp.MustCompile(`examples/([a-z-]+)[/\s]`)
 
 func repositoryFor(h *testsync.Harness, b block) testsync.Files {
 	if exampleOf(b.page) == "monorepo" {
