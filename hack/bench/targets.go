@@ -93,8 +93,6 @@ var fleetTitles = map[string]string{
 	libraryRender:      "Cold render, the library's rules",
 	pageOpen:           "The page opens",
 	pageChange:         "The page shows a change",
-	manyPageOpen:       "The page opens, %d Syncs",
-	manyPageChange:     "The page shows a change, %d Syncs",
 	libraryChange:      "One change, the library's rules",
 	rulesChange:        "One change, five rules",
 	peakMemory:         "Peak memory",
@@ -113,6 +111,8 @@ var otherTitles = map[string]string{
 	valuesChange:              "One change of values, %d HelmReleases",
 	manyEdits:                 "25 of %d Syncs edit an object",
 	manyPrunes:                "25 of %d Syncs prune an object",
+	manyPageOpen:              "The page opens, %d Syncs",
+	manyPageChange:            "The page shows a change, %d Syncs",
 }
 
 func (k key) title() string {
