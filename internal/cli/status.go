@@ -84,6 +84,9 @@ func (a *app) syncView(name string, outputFormat format) (statusView, error) {
 		namespace: a.namespace,
 		read: func(ctx context.Context) ([]status.Status, error) {
 			current, err := handle.Status(ctx)
+			if errors.Is(err, record.ErrNoSync) {
+				err = fmt.Errorf("%w; `gitops-ops status -A` lists the syncs of every namespace", err)
+			}
 			waitingDiff = ""
 			if err == nil && current.HasStep(status.RevisionStep) {
 				waitingDiff, err = a.describeWaiting(ctx, handle)
@@ -93,6 +96,9 @@ func (a *app) syncView(name string, outputFormat format) (statusView, error) {
 		print: func(one []status.Status) error {
 			if one[0].RunBy == "" && outputFormat == textFormat {
 				one[0].RunBy = "no process; this is the last state seen"
+				if one[0].Phase == status.Suspended {
+					one[0].RunBy = "no process, while the sync is suspended"
+				}
 			}
 			if err := a.printStatus(one[0], outputFormat); err != nil || outputFormat != textFormat {
 				return err

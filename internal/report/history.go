@@ -31,6 +31,9 @@ func (s Style) History(entries history.History, zone *time.Location, showsEdits 
 		if !entry.ReadyAt.IsZero() {
 			detail("ready", at(entry.ReadyAt))
 		}
+		if entry.LastRevision != "" && entry.LastRevision != entry.Revision {
+			detail("later", entry.LastRevision+" changed nothing, and was healthy too")
+		}
 		detail("reason", entry.Reason)
 		if entry.Outcome == history.Ready && !entry.WasHealthy {
 			detail("note", "some object was skipped or was not healthy, so a rollback passes over this revision")

@@ -107,7 +107,8 @@ func (r Resolved) warnOfDefaultNamespace(syncNamespace string) []string {
 		subject = fmt.Sprintf("%s %s and %d more name no namespace, so they go", ids[0].Kind, ids[0].Name, len(ids)-1)
 	}
 	return []string{fmt.Sprintf("%s to the namespace default. The sync's namespace, %s (-n), holds only its record. "+
-		"To put the objects there, use --target-namespace %[2]s, or spec.targetNamespace", subject, syncNamespace)}
+		"To put the objects there, set spec.targetNamespace, or pass --target-namespace %[2]s "+
+		"(with --reconfigure, once the sync exists)", subject, syncNamespace)}
 }
 
 // defaultedObjects returns the objects that are in the namespace default only because nothing names another.
