@@ -110,6 +110,8 @@ func compareRules(t *testing.T, name string, rules kinds.TypeRules, published *o
 			continue
 		}
 		want := slices.Sorted(slices.Values(new(openAPIDocument).convert(property).enum))
+		// A server may or may not have the newer values.
+		want = slices.DeleteFunc(want, func(value string) bool { return slices.Contains(rules.Newer[field], value) })
 		if got := slices.Sorted(slices.Values(values)); !slices.Equal(got, want) {
 			t.Errorf("%s.%s has the values %q, but %q on the server", name, field, got, want)
 		}
@@ -170,10 +172,12 @@ func (s server) checkServedSchemas(t *testing.T) {
 	} {
 		cases[name] = serverCases[name]
 	}
-	// The built-in types have this field, which is newer than the server.
-	cases["a newer field"] = faultCase{
-		manifest("storage.k8s.io/v1", "CSIDriver", "spec: {serviceAccountTokenInSecrets: true}"),
-		"spec.serviceAccountTokenInSecrets: unknown field",
+	// The built-in types have this field, which came with Kubernetes 1.35.
+	if s.version < 35 {
+		cases["a newer field"] = faultCase{
+			manifest("storage.k8s.io/v1", "CSIDriver", "spec: {serviceAccountTokenInSecrets: true}"),
+			"spec.serviceAccountTokenInSecrets: unknown field",
+		}
 	}
 	runCases(t, Checker{Version: s.version, Served: s.served(t)}, cases)
 }

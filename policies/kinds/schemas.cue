@@ -25,7 +25,7 @@ retired: {
 //   required: the server refuses an object without these. Its OpenAPI marks more, which it defaults or does without.
 //   needed:   the server refuses an object without these too, though its OpenAPI does not say so.
 //   enums:    the values that a field, or each item of a list, may have.
-//   newer:    more such values, which are newer than the API server that the tests compare this table with.
+//   newer:    more such values, which the older of the two API servers of the tests does not have.
 types: [string]: [string]: {
 	required: [...string]
 	needed: [...string]
@@ -166,7 +166,7 @@ types: "apps/v1": {
 	DeploymentSpec: required: ["selector", "template"]
 	DeploymentStrategy: enums: type: ["RollingUpdate", "Recreate"]
 	StatefulSetSpec: {required: ["selector", "template"], enums: podManagementPolicy: ["OrderedReady", "Parallel"]}
-	StatefulSetUpdateStrategy: enums: type: updateStrategies
+	StatefulSetUpdateStrategy: {enums: type: updateStrategies, newer: type: ["Recreate"]}
 	DaemonSetSpec: required: ["selector", "template"]
 	DaemonSetUpdateStrategy: enums: type: updateStrategies
 	ReplicaSetSpec: required: ["selector"]
