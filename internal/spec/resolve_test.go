@@ -63,6 +63,7 @@ func TestTheCallersCredentialsServeOnlyASourceThatNamesNoSecret(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
+		want.Advice = git.SecretAdvice
 		if got := options.SourceConfig.(git.Config).Credentials; !reflect.DeepEqual(got, want) {
 			t.Errorf("%q: got %+v", fields, got)
 		}

@@ -20,8 +20,9 @@ type manySyncs struct {
 }
 
 // newManySyncs creates the Syncs, and returns the flags with which to start their controller.
+// The test runs alone, since so many Syncs can keep the API server from renewing the Leases of other tests in time.
 func newManySyncs(t *testing.T, apps int) (m manySyncs, flags []string) {
-	m.lab = newLab(t)
+	m.lab = newSerialLab(t)
 	m.fleet = testfleet.Fleet{Apps: apps, Prefix: m.NS + "-team"}
 	for _, namespace := range m.fleet.Namespaces() {
 		m.Kubectl("create", "namespace", namespace)
