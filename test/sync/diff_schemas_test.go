@@ -2,6 +2,7 @@ package sync_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 )
 
@@ -48,12 +49,16 @@ metadata: {name: $NS}
 	for _, finding := range diffLive(h, 2).Errors {
 		got = append(got, finding.Position.String()+": "+finding.Message)
 	}
-	for _, want := range []string{
+	wanted := []string{
 		"all.yaml:8: level: it goes up to ten",
 		`all.yaml:13: date: unknown field; did you mean "data"?`,
-		"all.yaml:15: apiVersion: admissionregistration.k8s.io/v1 MutatingAdmissionPolicy needs Kubernetes 1.36, not 1.34; " +
-			"use admissionregistration.k8s.io/v1beta1",
-	} {
+	}
+	// Only the older of the two control planes lacks this kind.
+	if !strings.Contains(h.Kubectl("get", "--raw", "/apis/admissionregistration.k8s.io/v1"), "MutatingAdmissionPolicy") {
+		wanted = append(wanted, "all.yaml:15: apiVersion: admissionregistration.k8s.io/v1 MutatingAdmissionPolicy "+
+			"needs Kubernetes 1.36, not 1.34; use admissionregistration.k8s.io/v1beta1")
+	}
+	for _, want := range wanted {
 		if !slices.Contains(got, want) {
 			t.Errorf("want %q among %q", want, got)
 		}
