@@ -82,13 +82,18 @@ func start(t *testing.T, files testsync.Files, edits ...func(*reconcile.Options)
 // await lets a second pass at each look, which is far less than the interval in all.
 func (r *running) await(what string, isSo func() bool) {
 	r.T.Helper()
+	r.awaitInSteps(time.Second, what, isSo)
+}
+
+func (r *running) awaitInSteps(step time.Duration, what string, isSo func() bool) {
+	r.T.Helper()
 	r.Eventually(func() string {
-		r.clock.Step(time.Second)
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if isSo() {
 			return ""
 		}
+		r.clock.Step(step)
 		return fmt.Sprintf("never %s: %+v", what, r.status)
 	})
 }
@@ -182,4 +187,18 @@ func TestAFetchThatHangsOrQueuesForItsRenderSaysSo(t *testing.T) {
 		r.await("was ready", func() bool { return r.status.Phase == status.Ready })
 		r.WantField("configmap/a", ".data.key", value)
 	}
+}
+
+// Commands read the record as soon as the Sync's status says Stalled, so the record must not lag behind it.
+func TestAStepThatNeedsAPersonIsRecordedAtOnceWhileOtherWorkGoesOn(t *testing.T) {
+	next := make(gate, 1)
+	next <- struct{}{}
+	r := start(t, configMap("one"), func(options *reconcile.Options) { options.Source = gatedSource{options.Source, next} })
+	r.await("was ready", func() bool { return r.status.Phase == status.Ready })
+	r.clock.Step(interval)
+	r.await("waited for the fetch", func() bool { return r.status.Phase == status.Reconciling })
+
+	r.Kubectl("patch", "configmap/a", "-p", `{"immutable": true, "data": {"key": "edited"}}`)
+	r.awaitInSteps(50*time.Millisecond, "stalled", func() bool { return r.status.Phase == status.Stalled })
+	r.AwaitStatus("stalled, with no more time passing", func(recorded status.Status) bool { return recorded.Phase == status.Stalled })
 }

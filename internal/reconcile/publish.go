@@ -64,13 +64,16 @@ func (l *loop) publish(ctx context.Context, watchesSynced bool) error {
 	return err
 }
 
-// saveIfDue saves a settled state at once, and any other state at intervals.
+// saveIfDue saves at once a settled state, or one that newly needs a person. It saves any other state at intervals.
 func (l *loop) saveIfDue(ctx context.Context, now time.Time) error {
 	if l.onlyRevisionNameChanged() {
 		return nil
 	}
 	if l.state.Settled {
 		return l.checkpoint(ctx, l.recorder.entriesChanged || l.recorder.store.HasLeftovers())
+	}
+	if l.state.Status.NewlyNeedsPerson(l.recorder.saved.Status) {
+		return l.checkpoint(ctx, l.entriesAreDue(now))
 	}
 	dueAt := l.recorder.headSavedAt.Add(saveHeadEvery)
 	if dueAt.Before(l.recorder.postponedUntil) {

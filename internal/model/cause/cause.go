@@ -23,11 +23,6 @@ type Node struct {
 	blocker *Node
 }
 
-// NeedsPerson reports whether the step will not finish by itself, or has taken too long.
-func (n *Node) NeedsPerson() bool {
-	return n.State == status.Failed || n.State == status.Held || n.IsOverdue
-}
-
 // Descendants returns all steps that wait for this one, directly or not.
 func (n *Node) Descendants() []*Node {
 	all := slices.Clone(n.Waiters)

@@ -135,6 +135,20 @@ func (s Step) HasTimedOut(timeout time.Duration, now time.Time) bool {
 	return s.State == Waiting && s.Until.IsZero() && now.Sub(s.Since) >= timeout
 }
 
+// NeedsPerson reports whether the step will not finish by itself, or has taken too long.
+func (s Step) NeedsPerson() bool { return s.State == Failed || s.State == Held || s.IsOverdue }
+
+// NewlyNeedsPerson reports whether a step needs a person, and did not in an earlier status.
+func (s Status) NewlyNeedsPerson(earlier Status) bool {
+	known := map[StepID]State{}
+	for _, step := range earlier.Steps {
+		if step.NeedsPerson() {
+			known[step.ID] = step.State
+		}
+	}
+	return slices.ContainsFunc(s.Steps, func(step Step) bool { return step.NeedsPerson() && known[step.ID] != step.State })
+}
+
 // IsRefused reports whether the revision that the sync wants cannot be had, does not render, or is denied.
 func (s Status) IsRefused() bool {
 	return s.HasStep(SourceStep) || s.HasStep(RenderStep) || s.HasStep(DenialStep)
