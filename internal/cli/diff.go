@@ -62,7 +62,8 @@ Exit status:
 		Example: `  gitops-ops diff clusters/prod --base origin/main
   gitops-ops diff clusters/prod --base origin/main --expand flux -R
   gitops-ops diff 'clusters/*' --base origin/main -R -o markdown
-  gitops-ops diff ./deploy --live --name dev`,
+  gitops-ops diff ./deploy --live --name dev
+  gitops-ops diff clusters/prod --live --name cluster --expand flux -R`,
 		RunE: func(command *cobra.Command, args []string) error { return a.runDiff(command, args, &f) },
 	}
 	flags := command.Flags()
@@ -88,8 +89,8 @@ func (f *diffFlags) validate(dirs []string) error {
 		return errors.New("give either --base REF, to compare with a revision, or --live, to compare with the cluster")
 	case f.live && f.Sync.Name == "":
 		return errors.New("--live needs --name, the sync to compare with")
-	case f.live && (len(dirs) > 1 || f.Recursive):
-		return errors.New("--live compares one folder with one sync, so it takes neither --recursive nor a second folder")
+	case f.live && len(dirs) > 1:
+		return errors.New("--live compares one folder with one sync, so it takes no second folder")
 	case f.spec.decrypt && !f.live:
 		return errors.New("--decrypt is for --live; two revisions are compared with no key")
 	case f.commentKey != "" && !f.comment:
@@ -173,12 +174,16 @@ func (a *app) diffLive(ctx context.Context, f *diffFlags) (review.Report, error)
 	if err != nil {
 		return review.Report{}, err
 	}
-	cluster, options, err := a.connectToCluster(ctx, handle.Client, f.Sync)
+	cluster, options, err := a.connectToCluster(ctx, handle.Client, a.namespace, f.Sync)
 	if err != nil {
 		return review.Report{}, err
 	}
 	f.Unreviewed = f.comment || f.Head != "" || forge.InJob(os.Getenv)
-	result, err := diff.Live(ctx, f.Options, cluster)
+	connectChild := func(ctx context.Context, child *v1alpha1.Sync) (diff.Cluster, error) {
+		cluster, _, err := a.connectToCluster(ctx, handle.Client, child.Namespace, child)
+		return cluster, err
+	}
+	result, err := diff.Live(ctx, f.Options, cluster, connectChild)
 	if err != nil {
 		return review.Report{}, err
 	}
@@ -189,10 +194,10 @@ func (a *app) diffLive(ctx context.Context, f *diffFlags) (review.Report, error)
 
 // connectToCluster connects to the cluster that the Sync names, with the identity that it names.
 func (a *app) connectToCluster(
-	ctx context.Context, home *kube.Client, sync *v1alpha1.Sync,
+	ctx context.Context, home *kube.Client, namespace string, sync *v1alpha1.Sync,
 ) (diff.Cluster, reconcile.Options, error) {
 	sync = sync.WithoutSource()
-	sync.Namespace = a.namespace
+	sync.Namespace = namespace
 	resolved, err := spec.Resolve(sync, spec.Caller{ReadSecret: home.SecretReader(ctx)})
 	if err != nil {
 		return diff.Cluster{}, reconcile.Options{}, err

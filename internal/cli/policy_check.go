@@ -51,7 +51,7 @@ func (a *app) runPolicyCheck(command *cobra.Command, dir string, f *diffFlags) e
 	if err != nil {
 		return err
 	}
-	cluster, _, err := a.connectToCluster(ctx, client, f.Sync)
+	cluster, _, err := a.connectToCluster(ctx, client, a.namespace, f.Sync)
 	if err != nil {
 		return err
 	}

@@ -11,7 +11,6 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
-	"github.com/gitops-ops/gitops-ops/internal/record"
 )
 
 // CheckGroups tries the checks and gates of a folder's groups on the live pods.
@@ -21,22 +20,16 @@ import (
 func CheckGroups(
 	ctx context.Context, options Options, cluster Cluster,
 ) (results []groupcheck.Result, warnings []string, err error) {
-	r := &repository{Options: options}
+	r, err := openLive(ctx, options, cluster, nil)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer r.close()
 	revision, _, err := r.openHead(ctx)
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := cluster.Target.Discover(ctx); err != nil {
-		return nil, nil, err
-	}
-	state, err := record.NewStore(cluster.Home, cluster.Sync).Load(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	head, _, err := r.readLive(ctx, revision.Files, cluster, state)
-	if err != nil {
-		return nil, nil, err
-	}
+	head := r.read(ctx, revision.Files, target{r.Paths[0], *r.Sync}, nil, nil)
 	if head.err != nil {
 		return nil, nil, head.err
 	}

@@ -35,14 +35,15 @@ type dryRunner struct {
 }
 
 // runAll makes the dry runs of the head's objects. It also returns the objects that `recreate` would delete.
+// absent are the objects that this sync or another has yet to create.
 func (d *dryRunner) runAll(
-	ctx context.Context, base, head policydata.Result,
+	ctx context.Context, base, head policydata.Result, absent []object.Object,
 ) (results map[object.ID]review.DryRun, recreated []object.ID, err error) {
 	before := map[object.ID]policydata.Decision{}
 	for _, decision := range base.Decisions {
 		before[decision.Object.ID()] = decision
 	}
-	d.findNewNamespacesAndKinds(head)
+	d.findNewNamespacesAndKinds(head, absent)
 
 	results = map[object.ID]review.DryRun{}
 	var mu sync.Mutex
@@ -70,17 +71,22 @@ func (d *dryRunner) runAll(
 	return results, recreated, err
 }
 
-func (d *dryRunner) findNewNamespacesAndKinds(head policydata.Result) {
+func (d *dryRunner) findNewNamespacesAndKinds(head policydata.Result, absent []object.Object) {
 	d.newNamespaces = map[string]bool{}
 	d.newKinds = map[schema.GroupKind]bool{}
-	for _, decision := range head.Decisions {
-		id := decision.Object.ID()
-		switch kinds.Of(id).Role {
+	for _, o := range absent {
+		switch kinds.Of(o.ID()).Role {
 		case kinds.Namespace:
-			d.newNamespaces[id.Name] = d.live[id].Content == nil
+			d.newNamespaces[o.ID().Name] = true
 		case kinds.Definition:
+			kind, _ := kinds.Defined(o)
+			d.newKinds[kind] = true
+		}
+	}
+	for _, decision := range head.Decisions {
+		if kinds.Of(decision.Object.ID()).Role == kinds.Definition && !d.isApplied(decision) {
 			kind, _ := kinds.Defined(decision.Object)
-			d.newKinds[kind] = d.live[id].Content == nil || !d.isApplied(decision)
+			d.newKinds[kind] = true
 		}
 	}
 }

@@ -1,162 +1,110 @@
 package diff
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"io/fs"
-	"maps"
 	"slices"
 	"time"
 
-	"k8s.io/utils/clock"
-
 	"github.com/gitops-ops/gitops-ops/internal/apply"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
-	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/policydata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
-	"github.com/gitops-ops/gitops-ops/internal/prune/neighbors"
 	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/revision"
-	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
 
-// Cluster says where a sync runs. Home holds the sync's record, and Target holds its objects.
-type Cluster struct {
-	Home, Target *kube.Client
-	IsRemote     bool
-	Sync         object.Owner
-}
-
 // Live compares a folder with what a sync has applied, and what the sync has applied with the cluster.
-func Live(ctx context.Context, options Options, cluster Cluster) (review.Report, error) {
-	r := &repository{Options: options}
-	defer r.close()
-	if r.Head != "" {
-		if err := r.open(); err != nil {
-			return review.Report{}, err
-		}
+// With Recursive it does the same for each Sync that the folder leads to.
+func Live(ctx context.Context, options Options, cluster Cluster, connect Connector) (review.Report, error) {
+	r, err := openLive(ctx, options, cluster, connect)
+	if err != nil {
+		return review.Report{}, err
 	}
+	defer r.close()
 	head, headLabel, err := r.openHead(ctx)
 	if err != nil {
 		return review.Report{}, err
 	}
-	loadCtx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
-	defer cancel()
-	state, err := record.NewStore(cluster.Home, cluster.Sync).Load(loadCtx)
-	err = cmp.Or(err, cluster.Target.Discover(ctx))
+	family, err := r.pairLiveSyncs(ctx, head)
 	if err != nil {
 		return review.Report{}, err
 	}
-	rendered, gathered, err := r.readLive(ctx, head.Files, cluster, state)
-	if err != nil {
-		return review.Report{}, err
-	}
-	rendered.resolved.NoteIgnored(head.Files, state.Record.Files())
-	p := &syncPair{head: rendered}
-	p.Name = cluster.Sync.String()
-	p.Path = rendered.path
-	if p.head.err != nil {
-		p.Errors = review.Findings(revision.Problems(p.head.err))
-	} else {
-		p.Unread = r.unreadEncrypted(ctx, p.head, state.Record, gathered, cluster.Target.Catalog().Namespaced)
-		if err := p.compareLive(ctx, cluster, state, r.Options, head.Files); err != nil {
-			return review.Report{}, err
+	findMoves(family)
+	known := surveyLive(family)
+
+	report := review.Report{Schema: review.Schema, Base: review.Side{Name: "the cluster"}, Head: headLabel}
+	for _, p := range family {
+		if p.live != nil {
+			if err := p.failWith(r.compareLive(ctx, p, known, head.Files)); err != nil {
+				return review.Report{}, err
+			}
 		}
+		report.Syncs = append(report.Syncs, p.Sync)
 	}
-	return review.Report{
-		Schema: review.Schema,
-		Base:   review.Side{Name: "the cluster"},
-		Head:   headLabel,
-		Syncs:  []review.Sync{p.Sync},
-	}, nil
+	return report, ctx.Err()
 }
 
-// readLive renders the folder with the inputs that a sync would read from the cluster.
-// The caller must have discovered the cluster's kinds.
-func (r *repository) readLive(ctx context.Context, files fs.FS, cluster Cluster, state record.State) (*side, inputs.Gathered, error) {
-	t := target{r.Paths[0], *r.Sync}
-	store := &inputs.ClusterStore{Namespace: cluster.Sync.Namespace, Home: cluster.Home, Own: cluster.Target, Target: cluster.Target}
-	t.sync.Namespace, t.sync.Name = cluster.Sync.Namespace, cluster.Sync.Name
-	r.RenderEnv.Capabilities = inputs.CapabilitiesOf(cluster.Target)
-	r.RenderEnv.Cluster = inputs.NewCluster(cluster.Target, state)
-	r.RenderEnv.Identity = r.identityOf(t)
-	if last := state.Settings.Expansion; last != nil {
-		r.RenderEnv.Identity = last.Identity // it has what only the controller knows
+// failWith puts a child's error in its part of the report, so that the other syncs are still compared.
+// It returns the error of the folder that the user gave.
+func (p *syncPair) failWith(err error) error {
+	if err == nil || p.Parent == "" {
+		return err
 	}
-	r.RenderEnv.Others = listOthers(cluster, state)
-	if cluster.IsRemote {
-		store.Own = cluster.Home
-	}
-	gathered, err := inputs.Gather(ctx, t.sync.Spec.Rendering, store, r.RenderEnv)
-	if err != nil {
-		return nil, inputs.Gathered{}, err
-	}
-	if t.sync.Spec.Decryption == nil {
-		gathered = gathered.WithoutKeys()
-	}
-	return r.readWith(ctx, files, t, gathered, cluster.Target.Catalog().Namespaced), gathered, nil
+	p.Errors = append(p.Errors, review.Findings(revision.Problems(err))...)
+	return nil
 }
 
-// listOthers returns what the other syncs in a sync's namespace have expanded.
-func listOthers(cluster Cluster, state record.State) func(context.Context, bool) ([]inputs.OtherSync, error) {
-	shared, began := neighbors.NewShared(), time.Now()
-	ours := neighbors.Ours{
-		Sync:          cluster.Sync,
-		Cluster:       state.Cluster,
-		Home:          cluster.Home,
-		Clock:         clock.RealClock{},
-		MayBlockPrune: func(other object.Owner) bool { return other.Namespace == cluster.Sync.Namespace },
-	}
-	return func(ctx context.Context, _ bool) ([]inputs.OtherSync, error) {
-		return shared.OtherSyncs(ctx, ours, state.Record.Accepted.Origin, began)
-	}
-}
-
-// compareLive fills in the report of a head that renders. What the sync has applied serves as the base.
-func (p *syncPair) compareLive(
-	ctx context.Context, cluster Cluster, state record.State, options Options, files fs.FS,
-) error {
+// readApplied reads a sync's objects from the cluster, and makes what the sync has applied the base.
+func (p *syncPair) readApplied(ctx context.Context, now time.Time) error {
+	cluster, state := p.head.live.Cluster, p.head.live.state
 	live, err := p.readLiveObjects(ctx, cluster, state.Record)
 	if err != nil {
 		return err
 	}
-	p.head.judgeAgainstRecord(state, live, options.Now)
-	p.findAdopted(ctx, cluster, state.Record, live)
-	p.excludeEncrypted()
+	p.live = live
+	p.head.judgeAgainstRecord(state, live, now)
 	p.base = &side{target: p.head.target, policy: p.head.policy}
 	p.base.Result = appliedResult(state, p.head.Result, live, cluster.Sync)
+	return nil
+}
+
+// compareLive fills in the report of a sync whose base has been read.
+func (r *repository) compareLive(ctx context.Context, p *syncPair, known liveSurvey, files fs.FS) error {
+	cluster, state := p.head.live.Cluster, p.head.live.state
+	p.Unread = r.unreadEncrypted(ctx, p.head, state.Record)
+	p.findAdopted(ctx, cluster, state.Record, p.live)
+	p.excludeEncrypted()
 	p.noteSyncState(state)
 
-	secrets := slices.Concat(p.head.secrets(), slices.Collect(maps.Values(live)))
 	runner := &dryRunner{
 		Writer:   apply.Writer{Client: cluster.Target, Owner: cluster.Sync},
 		state:    state,
-		live:     live,
-		redactor: object.NewRedactor(secrets...),
+		live:     p.live,
+		redactor: known.redactor,
 	}
-	dryRuns, recreated, err := runner.runAll(ctx, p.base.Result, p.head.Result)
+	dryRuns, recreated, err := runner.runAll(ctx, p.base.Result, p.head.Result, known.absent[p.head.clusterName()])
 	if err != nil {
 		return err
 	}
 	unaccepted := runner.unaccepted(p.head.Result, dryRuns)
-	if err := p.checkLiveSchemas(ctx, cluster.Target, unaccepted, options.Schemas.Definitions, files); err != nil {
+	definitions := known.definitions.Or(r.Schemas.Definitions)
+	if err := p.checkLiveSchemas(ctx, cluster.Target, unaccepted, definitions, files); err != nil {
 		return err
 	}
 	p.head.Result.Recreated = append(p.head.Result.Recreated, recreated...)
 	p.dropDefaultsFromAdopted(dryRuns)
-	if err := p.findLiveLosses(ctx, cluster, state.Record, live); err != nil {
+	if err := p.findLiveLosses(ctx, cluster, state.Record); err != nil {
 		return err
 	}
 
-	model := p.newModel(options.Now)
+	model := p.newModel(r.Now)
 	model.TakeDepartures(state.Record)
-	comparison := review.Comparison{DryRuns: dryRuns, Redactor: object.NewCopyRedactor(secrets...)}
-	p.simulateAndReport(model, comparison, options.Now)
-	p.checkGroups(ctx, cluster, state.Record, options.Unreviewed)
+	p.simulateAndReport(model, review.Comparison{DryRuns: dryRuns, Redactor: known.copyRedactor}, r.Now)
+	p.checkGroups(ctx, cluster, state.Record, r.Unreviewed)
 	return ctx.Err()
 }
 

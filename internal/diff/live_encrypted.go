@@ -10,22 +10,18 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/release"
 	"github.com/gitops-ops/gitops-ops/internal/plan"
-	"github.com/gitops-ops/gitops-ops/internal/revision"
-	"github.com/gitops-ops/gitops-ops/internal/revision/inputs"
 )
 
 // unreadEncrypted names the files of the encrypted objects that may differ from what the sync has applied.
 // With no key, such an object is known to be unchanged only if the sync's own commit has the same encrypted form.
-func (r *repository) unreadEncrypted(
-	ctx context.Context, head *side, record plan.Record, gathered inputs.Gathered, scopes revision.Scopes,
-) (unread []review.UnreadFile) {
+func (r *repository) unreadEncrypted(ctx context.Context, head *side, record plan.Record) (unread []review.UnreadFile) {
 	encrypted := slices.DeleteFunc(slices.Clone(head.withoutRandomValues()), func(o object.Object) bool {
 		return !awaitsDecryption(o.Content)
 	})
 	if len(encrypted) == 0 {
 		return nil
 	}
-	accepted := r.objectsAt(ctx, record.Accepted.Commit, head.target, gathered, scopes)
+	accepted := r.objectsAt(ctx, record.Accepted.Commit, head)
 	for _, o := range encrypted {
 		entry := record.Entries[o.ID()]
 		if entry == nil { // the report shows it as added or adopted
@@ -48,22 +44,17 @@ func (s *side) withoutRandomValues() []object.Object {
 	return release.WithoutRandomValues(s.resolved.Objects, s.resolved.RandomFields)
 }
 
-// objectsAt returns the contents of a target's objects at a commit.
+// objectsAt returns the contents of a side's objects at another commit.
 // It returns nil if there is no clone, if the clone lacks the commit, or if the commit does not render.
-func (r *repository) objectsAt(
-	ctx context.Context, commit string, t target, gathered inputs.Gathered, scopes revision.Scopes,
-) map[object.ID]map[string]any {
-	if commit == "" {
-		return nil
-	}
-	if r.git == nil && r.open() != nil {
+func (r *repository) objectsAt(ctx context.Context, commit string, head *side) map[object.ID]map[string]any {
+	if commit == "" || r.git == nil {
 		return nil
 	}
 	revision, err := r.git.At(ctx, commit)
 	if err != nil {
 		return nil
 	}
-	s := r.readWith(ctx, revision.Files, t, gathered, scopes)
+	s := r.readWith(ctx, revision.Files, head.target, head.gathered, head.live)
 	if s.err != nil {
 		return nil
 	}

@@ -15,10 +15,7 @@ import (
 
 // findLiveLosses asks the cluster what else would be lost with each object that the head deletes.
 // A sync asks the same before it deletes.
-func (p *syncPair) findLiveLosses(
-	ctx context.Context, cluster Cluster, stored plan.Record, live map[object.ID]object.Object,
-) error {
-	p.live = live
+func (p *syncPair) findLiveLosses(ctx context.Context, cluster Cluster, stored plan.Record) error {
 	p.losses = map[object.ID]plan.Losses{}
 	rendered := object.IDs(p.head.Objects)
 	reader := cascade.Live{Objects: cluster.Target, Records: cluster.Home}
@@ -31,11 +28,11 @@ func (p *syncPair) findLiveLosses(
 		Rendered: func() []object.ID { return rendered },
 	})
 	for id, unlocks := range p.collectDeletions(stored, rendered) {
-		if live[id].Content == nil {
+		if p.live[id].Content == nil {
 			continue
 		}
 		readCtx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
-		losses, err := inspector.Losses(readCtx, live[id], unlocks)
+		losses, err := inspector.Losses(readCtx, p.live[id], unlocks)
 		cancel()
 		if err != nil {
 			return fmt.Errorf("finding what would be deleted with %s: %w", id, err)

@@ -8,16 +8,20 @@ import (
 
 // clusterObject identifies an object across clusters.
 type clusterObject struct {
-	// cluster names the kubeconfig Secret, or is "" for the sync's own cluster.
 	cluster string
 	id      object.ID
 }
 
-func (s *side) clusterObjects() map[clusterObject]object.Object {
-	cluster := ""
-	if remote := s.sync.Spec.KubeConfig; remote != nil {
-		cluster = s.sync.Namespace + "/" + remote.SecretRef.Name
+// clusterName names the kubeconfig Secret, or is "" for the sync's own cluster.
+func (t target) clusterName() string {
+	if remote := t.sync.Spec.KubeConfig; remote != nil {
+		return t.sync.Namespace + "/" + remote.SecretRef.Name
 	}
+	return ""
+}
+
+func (s *side) clusterObjects() map[clusterObject]object.Object {
+	cluster := s.clusterName()
 	objects := map[clusterObject]object.Object{}
 	for _, decision := range s.Result.Decisions {
 		objects[clusterObject{cluster, decision.Object.ID()}] = decision.Object

@@ -167,7 +167,7 @@ func (p *syncPair) noteSyncChanges() {
 			change.Notes = append(change.Notes, p.describeLossOf(change.Object))
 		}
 		if !p.followsSyncs {
-			change.Notes = append(change.Notes, "what becomes of its objects is shown only with --base and --recursive")
+			change.Notes = append(change.Notes, "what becomes of its objects is shown only with --recursive")
 		}
 	}
 }

@@ -38,7 +38,7 @@ type Options struct {
 	Recursive bool
 	// Namespace is that of a folder's own Sync, if Sync names none. Expanded Kustomizations become Syncs there.
 	Namespace string
-	// Decrypts lets Render use the keys of a Sync that has `decryption`.
+	// Decrypts lets a render use the keys of a Sync that has `decryption`.
 	Decrypts bool
 	// Platform is the platform's policy, or nil. PlatformPath is that policy's folder, if the repository holds it.
 	Platform     fs.FS
@@ -53,6 +53,8 @@ type repository struct {
 	Options
 	checkout *git.Checkout
 	git      *git.Repository
+	// clusters is nil unless the head is compared with a cluster.
+	clusters *clusters
 	// renders lets the head reuse the parts of the base's render that have not changed.
 	renders map[renderKey]*revision.Cache
 }

@@ -27,6 +27,8 @@ type target struct {
 	sync v1alpha1.Sync
 }
 
+func targetOf(sync v1alpha1.Sync) target { return target{v1alpha1.CleanPath(sync.Spec.Path), sync} }
+
 func (t target) owner() object.Owner {
 	return object.Owner{Namespace: t.sync.Namespace, Name: t.sync.Name}
 }
@@ -37,6 +39,10 @@ type side struct {
 	target
 	// syncNamespace is where the sync has its record.
 	syncNamespace string
+	// live is nil unless the side is compared with a cluster.
+	live *liveSync
+	// gathered are the inputs of the render.
+	gathered inputs.Gathered
 
 	err      error
 	policy   *policy.Policy
@@ -70,8 +76,8 @@ func (t target) withoutMissingValuesFiles(files fs.FS) target {
 // wasRead reports whether the sync's folder was rendered, with or without success.
 func (s *side) wasRead() bool { return s.policy != nil || s.err != nil }
 
-// read renders a target without decrypting. The tree, which may be nil, supplies what the Sync would read from its
-// cluster. skips, which may be nil too, names the HelmReleases whose charts are not rendered.
+// read renders a target. The tree, which may be nil, supplies what the Sync would read from its cluster.
+// skips, which may be nil too, names the HelmReleases whose charts are not rendered.
 func (r *repository) read(ctx context.Context, files fs.FS, t target, tree *syncTree, skips func(object.ID) bool) *side {
 	env := r.RenderEnv
 	env.Identity, env.Follows, env.SkipsRelease = r.identityOf(t), r.follows, skips
@@ -83,16 +89,34 @@ func (r *repository) read(ctx context.Context, files fs.FS, t target, tree *sync
 	if tree != nil && r.Recursive {
 		env.Others = tree.listSources
 	}
-	gathered, err := inputs.Gather(ctx, t.sync.Spec.Rendering, store, env)
+	var live *liveSync
+	if r.clusters != nil {
+		var err error
+		live, err = r.clusters.open(ctx, t)
+		if err != nil {
+			return &side{target: t, err: err}
+		}
+		env, store = r.clusters.withCluster(env, live), live.storeOver(store)
+	}
+	gathered, err := r.gather(ctx, t.sync.Spec.Rendering, store, env)
 	if err != nil {
 		return &side{target: t, err: err}
 	}
-	if !r.Decrypts || t.sync.Spec.Decryption == nil {
-		gathered = gathered.WithoutKeys()
-	}
-	s := r.readWith(ctx, files, t, gathered, nil)
+	s := r.readWith(ctx, files, t, gathered, live)
 	s.readAgain = func(skips func(object.ID) bool) *side { return r.read(ctx, files, t, tree, skips) }
 	return s
+}
+
+// gather reads a Sync's keys only if the user has asked to decrypt.
+func (r *repository) gather(
+	ctx context.Context, rendering v1alpha1.Rendering, store inputs.Store, env inputs.Environment,
+) (inputs.Gathered, error) {
+	if r.Decrypts && rendering.Decryption != nil {
+		return inputs.Gather(ctx, rendering, store, env)
+	}
+	rendering.Decryption = nil
+	gathered, err := inputs.Gather(ctx, rendering, store, env)
+	return gathered.WithoutKeys(), err
 }
 
 func (r *repository) identityOf(t target) renderdata.Identity {
@@ -110,11 +134,13 @@ func (r *repository) follows(url, branch string) bool {
 	}}) == ""
 }
 
-// readWith renders a target with inputs that have already been gathered.
-func (r *repository) readWith(
-	ctx context.Context, files fs.FS, t target, gathered inputs.Gathered, scopes revision.Scopes,
-) *side {
-	s := &side{target: t, syncNamespace: r.identityOf(t).Sync.Namespace}
+// readWith renders a target with inputs that have already been gathered. live may be nil.
+func (r *repository) readWith(ctx context.Context, files fs.FS, t target, gathered inputs.Gathered, live *liveSync) *side {
+	s := &side{target: t, syncNamespace: r.identityOf(t).Sync.Namespace, live: live, gathered: gathered}
+	var scopes revision.Scopes
+	if live != nil {
+		scopes = live.Target.Catalog().Namespaced
+	}
 	platform := r.Platform
 	if r.PlatformPath != "" && !isMissing(files, r.PlatformPath) {
 		platform, _ = fs.Sub(files, r.PlatformPath) // the path is valid

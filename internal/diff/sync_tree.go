@@ -91,7 +91,7 @@ func (r *repository) addChildren(ctx context.Context, files fs.FS, tree *syncTre
 	s := tree.sides[parent]
 	rendering := tree.targets[parent].sync.Spec.Rendering
 	for _, sync := range tree.decodeSyncs(s) {
-		child := target{v1alpha1.CleanPath(sync.Spec.Path), sync}
+		child := targetOf(sync)
 		key := child.owner()
 		whyNot := r.whyNotFollowed(sync)
 		if tree.isInvalid(key.SyncID()) {

@@ -227,6 +227,9 @@ func TestTakingOverFromArgoCDRestartsNothingAndRunsNoHook(t *testing.T) {
 		}
 	}
 	revision := l.Commit(at("1"))
+	preview := l.Run(1, "diff", l.Clone()+"/apps", "--live", "--name", "root", "--expand", "argocd", "-R",
+		"--mirror", l.Git.URL()+"="+l.Git.Dir())
+	preview.Says("$NS-sync/$NS.web (web, by way of $NS-sync/root): 1 adopted\n")
 	l.startRoot()
 	l.awaitMessage(root, "Argo CD is still syncing it")
 	l.WantAbsent(child("web"))

@@ -5,17 +5,22 @@ import (
 	"strings"
 	"sync"
 	"testing"
+
+	"github.com/gitops-ops/gitops-ops/internal/testing/testsync"
 )
 
 var installCRD sync.Once
 
+func (l lab) needSyncKind() { installCRD.Do(func() { l.Run(0, "install", "--crds-only") }) }
+
 // startRoot runs a controller, and a Sync that expands the folder cluster.
-func (l lab) startRoot() {
-	installCRD.Do(func() { l.Run(0, "install", "--crds-only") })
+func (l lab) startRoot() (controller *testsync.Process) {
+	l.needSyncKind()
 	l.Kubectl("create", "namespace", "$NS-sync")
-	l.Start("controller", "--watch-label-selector=shard=$NS", "--metrics-addr=0", "--health-addr=0")
+	controller = l.Start("controller", "--watch-label-selector=shard=$NS", "--metrics-addr=0", "--health-addr=0")
 	l.Apply(fmt.Sprintf(`{apiVersion: gitops-ops.dev/v1alpha1, kind: Sync, metadata: {name: root, namespace: $NS-sync, labels: {shard: $NS}},
   spec: {git: {url: %q}, interval: 300ms, path: cluster, expand: [HelmRelease, Kustomization]}}`, l.Git.URL()), "-n", "$NS-sync")
+	return controller
 }
 
 // child names the Sync of a Kustomization that has its parent's rights.
