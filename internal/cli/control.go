@@ -133,7 +133,8 @@ The controller, or ` + "`gitops-ops sync --watch`" + `, must be running the sync
 		waitCtx, cancel := context.WithTimeout(ctx, timeout)
 		defer cancel()
 		progress, stopProgress := a.startProgress()
-		current, err := handle.Reconcile(waitCtx, &lateRejectionSink{Sink: progress})
+		progress.DelaysRejections = true
+		current, err := handle.Reconcile(waitCtx, progress)
 		stopProgress()
 		if err != nil {
 			return err

@@ -68,14 +68,13 @@ func styleFor(file *os.File) report.Style {
 // startProgress reports on stderr until stop is called.
 func (a *app) startProgress() (progress *report.Progress, stop func()) {
 	progress = &report.Progress{Out: a.stderr, Style: styleFor(a.stderr), Now: time.Now}
-	if !isTerminal(a.stderr) {
-		return progress, progress.Close
-	}
-	progress.Size = func() (int, int) {
-		if columns, rows, err := term.GetSize(int(a.stderr.Fd())); err == nil && columns > 0 && rows > 0 {
-			return columns, rows
+	if isTerminal(a.stderr) {
+		progress.Size = func() (int, int) {
+			if columns, rows, err := term.GetSize(int(a.stderr.Fd())); err == nil && columns > 0 && rows > 0 {
+				return columns, rows
+			}
+			return 80, 24
 		}
-		return 80, 24
 	}
 	ticker := time.NewTicker(time.Second)
 	stopped := make(chan struct{})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -116,9 +117,7 @@ func (a *app) runSync(ctx context.Context, location string, f *syncFlags) error 
 	}
 	progress, stopProgress := a.startProgress()
 	options.Sink = progress
-	if !f.watch && *f.format == textFormat {
-		options.Sink = &lateRejectionSink{Sink: progress}
-	}
+	progress.DelaysRejections = !f.watch && *f.format == textFormat
 	options.WatchSoaks = watchSoaks(home, run.Sync, options)
 	hub := notify.NewHub(notify.Options{Warn: func(_ object.Owner, message string) { progress.Event(status.Warn(message)) }})
 	options.Notifier = hub
@@ -177,4 +176,12 @@ func (a *app) reportOutcome(
 		return exitCodeError{exitUnhealthy, fmt.Sprintf("not healthy after %s; the next run goes on from here", timeout)}
 	}
 	return requireReady(outcome.Status)
+}
+
+// withoutSourceStep is for a status that is followed by the source's error.
+func withoutSourceStep(current status.Status) status.Status {
+	current.Steps = slices.DeleteFunc(slices.Clone(current.Steps), func(step status.Step) bool {
+		return step.ID.Kind == status.SourceStep
+	})
+	return current
 }

@@ -79,7 +79,7 @@ func Run(ctx context.Context, config *rest.Config, options Options) error {
 	r := &reconciler{Options: options, config: config}
 	var lock resourcelock.Interface
 	if options.LeaderElection {
-		if err := home.EnsureNamespace(ctx, options.Namespace); err != nil {
+		if _, err := home.EnsureNamespace(ctx, options.Namespace); err != nil {
 			return err
 		}
 		r.parentLease, lock = home.NewParentLease(options.Namespace, leaseName(options.Shard))

@@ -92,22 +92,22 @@ func connect(config *rest.Config) (*connection, error) {
 
 // EnsureNamespace creates a namespace if it is missing. If we may not read the namespace, it does nothing, and a later
 // request reports any problem.
-func (c *Client) EnsureNamespace(ctx context.Context, name string) error {
+func (c *Client) EnsureNamespace(ctx context.Context, name string) (isNew bool, err error) {
 	ctx, cancel := context.WithTimeout(ctx, RequestTimeout)
 	defer cancel()
 	namespaces := c.Typed.CoreV1().Namespaces()
-	_, err := namespaces.Get(ctx, name, metav1.GetOptions{})
+	_, err = namespaces.Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case err == nil || apierrors.IsForbidden(err):
-		return nil
+		return false, nil
 	case !apierrors.IsNotFound(err):
-		return fmt.Errorf("reaching the cluster: %w", err)
+		return false, fmt.Errorf("reaching the cluster: %w", err)
 	}
 	_, err = namespaces.Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
 	if err != nil && !apierrors.IsAlreadyExists(err) {
-		return fmt.Errorf("creating the sync's namespace: %w", err)
+		return false, fmt.Errorf("creating the sync's namespace: %w", err)
 	}
-	return nil
+	return err == nil, nil
 }
 
 type warningsKey struct{}

@@ -37,8 +37,12 @@ var (
 // Run reconciles until the sync settles or times out. With Watch, it reconciles until ctx ends.
 func Run(ctx context.Context, home *kube.Client, options Options) (Outcome, error) {
 	if options.Host == nil {
-		if err := home.EnsureNamespace(ctx, options.Sync.Namespace); err != nil {
+		isNew, err := home.EnsureNamespace(ctx, options.Sync.Namespace)
+		if err != nil {
 			return Outcome{}, err
+		}
+		if isNew {
+			options.Sink.Event(status.Inform("made the namespace " + options.Sync.Namespace + ", for the sync's record"))
 		}
 	}
 	ctx, cancel := context.WithCancelCause(ctx)

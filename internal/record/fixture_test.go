@@ -64,7 +64,8 @@ func TestTheRecordOfEveryReleasedFormatOpensWhole(t *testing.T) {
 	for format := 1; format <= formatVersion; format++ {
 		f, secrets := newFixture(t), released(t, filepath.Join("testdata", fmt.Sprintf("format-%d.yaml", format)))
 		f.sync = object.Owner{Namespace: fmt.Sprint("format-", format), Name: secrets[0].Labels[syncLabel]}
-		f.must(f.client.EnsureNamespace(t.Context(), f.sync.Namespace))
+		_, err := f.client.EnsureNamespace(t.Context(), f.sync.Namespace)
+		f.must(err)
 		for _, secret := range secrets {
 			_, err := f.client.Typed.CoreV1().Secrets(f.sync.Namespace).Create(t.Context(), &secret, metav1.CreateOptions{})
 			f.must(err)

@@ -212,7 +212,7 @@ func (s *signer) storeKey(ctx context.Context, sync object.Owner, key SigningKey
 	secrets := s.client.Typed.CoreV1().Secrets(s.Namespace)
 	_, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})
 	if apierrors.IsNotFound(err) {
-		if err := s.client.EnsureNamespace(ctx, s.Namespace); err != nil {
+		if _, err := s.client.EnsureNamespace(ctx, s.Namespace); err != nil {
 			return err
 		}
 		_, err = secrets.Create(ctx, secret, metav1.CreateOptions{})

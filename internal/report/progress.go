@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -22,6 +23,8 @@ const (
 	maxNewWaits = 10
 	// notableWait is how long a wait must last to be printed while other steps are working.
 	notableWait = 10 * time.Second
+	// rejectionDelay is how long a run must go on after a rejection for DelaysRejections to show it.
+	rejectionDelay = 5 * time.Second
 )
 
 // Progress prints what a sync does as it happens. It is safe for concurrent use.
@@ -32,9 +35,15 @@ type Progress struct {
 	// Size gives a terminal's columns and rows. If it is set, the open steps are redrawn in place.
 	// If it is nil, each change is printed as a line.
 	Size func() (columns, rows int)
+	// DelaysRejections is for a command whose result says why a revision was not taken. Such a command usually ends
+	// at once, so its progress would only say the same thing twice.
+	DelaysRejections bool
 
 	mu      sync.Mutex
 	current status.Status
+	// rejectedAt is when the first rejection was seen. delayed is the last status, while its rejections are left out.
+	rejectedAt time.Time
+	delayed    *status.Status
 	// reported holds a summary of what was last printed for each step.
 	reported      map[status.StepID]string
 	liveLineCount int
@@ -50,8 +59,15 @@ func (p *Progress) Event(event status.Event) {
 	p.update(func() []string { return []string{line} })
 }
 
-// Tick refreshes the ages on a terminal.
-func (p *Progress) Tick() { p.update(func() []string { return nil }) }
+// Tick refreshes the ages on a terminal, and shows a rejection whose delay is over.
+func (p *Progress) Tick() {
+	p.update(func() []string {
+		if p.delayed == nil || p.closed {
+			return nil
+		}
+		return p.show(*p.delayed)
+	})
+}
 
 // Close removes the live display.
 func (p *Progress) Close() {
@@ -62,22 +78,41 @@ func (p *Progress) Close() {
 }
 
 // Status prints what has changed since the last status.
-func (p *Progress) Status(next status.Status) {
-	p.update(func() []string {
-		var lines []string
-		for _, message := range next.Warnings {
-			if !slices.Contains(p.current.Warnings, message) {
-				lines = append(lines, "warning: "+message)
-			}
+func (p *Progress) Status(next status.Status) { p.update(func() []string { return p.show(next) }) }
+
+// show makes a status the current one, and returns the lines to print for it.
+func (p *Progress) show(next status.Status) (lines []string) {
+	next = p.delayRejections(next)
+	for _, message := range next.Warnings {
+		if !slices.Contains(p.current.Warnings, message) {
+			lines = append(lines, "warning: "+message)
 		}
-		lines = append(lines, p.changedSteps(next.Steps)...)
-		hasChanged := next.Phase != p.current.Phase || next.Revision != p.current.Revision || next.Lock.Cause != p.current.Lock.Cause
-		if hasChanged && next.Phase != status.Reconciling {
-			lines = append(lines, headline(next))
-		}
-		p.current = next
-		return lines
-	})
+	}
+	lines = append(lines, p.changedSteps(next.Steps)...)
+	hasChanged := next.Phase != p.current.Phase || next.Revision != p.current.Revision || next.Lock.Cause != p.current.Lock.Cause
+	if hasChanged && next.Phase != status.Reconciling {
+		lines = append(lines, headline(next))
+	}
+	p.current = next
+	return lines
+}
+
+// delayRejections returns a status without the rejections that are not to be shown yet.
+func (p *Progress) delayRejections(next status.Status) status.Status {
+	p.delayed = nil
+	if !p.DelaysRejections || !next.IsRefused() {
+		return next
+	}
+	p.rejectedAt = cmp.Or(p.rejectedAt, p.Now())
+	if p.Now().Sub(p.rejectedAt) < rejectionDelay {
+		p.delayed = new(next)
+		next.Steps = slices.DeleteFunc(slices.Clone(next.Steps), isRejection)
+	}
+	return next
+}
+
+func isRejection(step status.Step) bool {
+	return slices.Contains([]status.StepKind{status.SourceStep, status.RenderStep, status.DenialStep}, step.ID.Kind)
 }
 
 // changedSteps returns a line for each step that has news, and records in reported what it has seen.

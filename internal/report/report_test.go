@@ -68,3 +68,48 @@ func TestTheLiveDisplayFitsItsTerminalAndErasesWhatItDrew(t *testing.T) {
 		t.Errorf("got  %q\nwant %q", &out, want)
 	}
 }
+
+func TestADelayedRejectionIsToldOnceIfTheRunGoesOn(t *testing.T) {
+	var out strings.Builder
+	now := noon
+	progress := &Progress{Out: &out, Now: func() time.Time { return now }, DelaysRejections: true}
+	progress.Status(stalled(status.Step{ID: status.RenderStep.ID(), State: status.Failed, Reason: "line 3 is wrong"}))
+	for _, wanted := range []int{0, 1, 1} {
+		progress.Tick()
+		if got := strings.Count(out.String(), "line 3 is wrong"); got != wanted {
+			t.Errorf("after %s it was told %d times, want %d", now.Sub(noon), got, wanted)
+		}
+		now = now.Add(rejectionDelay)
+	}
+}
+
+func TestTheTableSaysWhyASyncNeedsAPerson(t *testing.T) {
+	waiting := status.Step{ID: status.ParseStepID("apply:a"), State: status.Waiting, Reason: "waits for pods", Since: noon}
+	failed := status.Step{ID: status.ParseStepID("apply:b"), State: status.Failed, Reason: "no such\nimage " + strings.Repeat("x", 500)}
+	rows := strings.Split(Table([]status.Status{stalled(waiting), stalled(waiting, failed)}), "\n")
+	if !strings.HasSuffix(rows[1], " 1 waiting") {
+		t.Errorf("a sync that only waits has the row %q", rows[1])
+	}
+	if !strings.Contains(rows[2], "1 failed, 1 waiting; apply:b: no such image x") || len(rows[2]) > 200 {
+		t.Errorf("a sync that has failed has the row %q", rows[2])
+	}
+}
+
+func TestAStatusDoesNotAskForAnApprovalThatWasJustGiven(t *testing.T) {
+	held := status.Step{ID: status.ParseStepID("prune:x"), State: status.Held, Since: noon}
+	for name, test := range map[string]struct {
+		revision string
+		at       time.Time
+		asks     bool
+	}{
+		"given":                    {stalled().Revision, noon.Add(time.Second), false},
+		"used up by an older hold": {stalled().Revision, noon.Add(-time.Second), true},
+		"for another revision":     {"main@sha1:other", noon.Add(time.Second), true},
+	} {
+		current := stalled(held)
+		current.Approvals = []status.Approval{{Step: held.ID, Revision: status.Revision{Name: test.revision}, At: test.at}}
+		if text := (Style{}).Status(current, noon); strings.Contains(text, "to approve it") != test.asks {
+			t.Errorf("%s:\n%s", name, text)
+		}
+	}
+}

@@ -5,6 +5,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
@@ -128,7 +129,10 @@ func (s Style) Status(current status.Status, now time.Time) string {
 		}
 		fmt.Fprintf(&text, "%s\n  %s\n", s.colorFirstWord(oneLine(head)), indented(step.Reason, "  "))
 		isWindow := step.ID.Kind == status.WindowStep || step.ID.Kind == status.RevisionStep
-		if step.State == status.Held || isWindow {
+		switch {
+		case current.RunBy == "" && isNewlyApproved(current, step):
+			fmt.Fprintln(&text, "  it is approved, and goes on when the sync runs again")
+		case step.State == status.Held || isWindow:
 			fmt.Fprintf(&text, "  to approve it: %s\n", oneLine(current.ApproveCommand(step)))
 		}
 	}
@@ -139,6 +143,17 @@ func (s Style) Status(current status.Status, now time.Time) string {
 		fmt.Fprintln(&text, s.colorFirstWord("warning: "+indented(message, "  ")))
 	}
 	return text.String()
+}
+
+// isNewlyApproved reports whether someone has approved a step since it began to wait.
+func isNewlyApproved(current status.Status, step status.Step) bool {
+	revision := current.Revision
+	if step.ID.Kind.PrecedesAcceptance() {
+		revision = current.LastAttemptedRevision
+	}
+	return slices.ContainsFunc(current.Approvals, func(approval status.Approval) bool {
+		return approval.Step == step.ID && approval.Revision.Name == revision && approval.At.After(step.Since)
+	})
 }
 
 // writeDetails writes the labelled lines under a status's headline.
@@ -215,8 +230,21 @@ func formatTable(statuses []status.Status, showsNamespace bool) string {
 		}
 		fmt.Fprintf(table, "%s\t%s\t%d/%d\t%s\t%s\t%s\n",
 			oneLine(current.Name), oneLine(string(current.Phase)), current.Healthy, current.Objects,
-			running, oneLine(cmp.Or(current.Revision, "none")), oneLine(current.Headline(current.Message)))
+			running, oneLine(cmp.Or(current.Revision, "none")), oneLine(current.Headline(messageWithCause(current))))
 	}
 	_ = table.Flush() // writing to a strings.Builder cannot fail
 	return text.String()
+}
+
+// maxCauseColumns keeps a row of the table short. The sync's own status has the whole text.
+const maxCauseColumns = 100
+
+// messageWithCause adds the first step that needs a person to the counts of steps.
+func messageWithCause(current status.Status) string {
+	index := slices.IndexFunc(current.Steps, status.Step.NeedsPerson)
+	if index < 0 || current.Phase == status.Suspended {
+		return current.Message
+	}
+	step := current.Steps[index]
+	return current.Message + "; " + truncate(oneLine(step.ID.String()+": "+step.Reason), maxCauseColumns)
 }

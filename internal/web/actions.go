@@ -136,7 +136,7 @@ func act(r *request) page {
 	if event.Kind != "" {
 		_ = handle.EmitEvent(ctx, event) // the history has it in any case
 	}
-	return page{redirect: r.Address(syncPath(r.known.Sync) + "?done=" + name)}
+	return page{redirect: r.issueReceipt(chosen.done)}
 }
 
 func (r *request) newHandle() control.Handle {

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/time/rate"
+	"k8s.io/apimachinery/pkg/util/cache"
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/kube"
@@ -44,6 +45,8 @@ type server struct {
 	board *control.Board
 	// discoveries paces the reading of the cluster's kinds.
 	discoveries rate.Sometimes
+	// receipts holds what an action has just done, by receipt.
+	receipts *cache.Expiring
 }
 
 // contentPolicy allows only our own script and style, so that text which escaped its quoting could still do nothing.
@@ -52,7 +55,7 @@ const contentPolicy = "default-src 'none'; script-src 'self'; style-src 'self'; 
 
 // NewHandler returns the page. It follows the cluster until ctx ends.
 func NewHandler(ctx context.Context, options Options) http.Handler {
-	s := &server{Options: options, board: control.Watch(ctx, options.Client, options.Namespace)}
+	s := &server{Options: options, board: control.Watch(ctx, options.Client, options.Namespace), receipts: cache.NewExpiring()}
 	s.discoveries.Interval = time.Minute
 	routes := http.StripPrefix(s.Guard.base(), s.routes())
 	protected := http.NewCrossOriginProtection().Handler(routes)

@@ -39,7 +39,7 @@ func (r *request) syncPage(template, title string, data any) page {
 // header takes the path, below the sync's, of the current tab.
 func (r *request) header(current string) syncHeader {
 	known := r.known
-	header := syncHeader{syncRow: r.syncRowOf(known), Done: actions[r.http.FormValue("done")].done}
+	header := syncHeader{syncRow: r.syncRowOf(known), Done: r.justDone()}
 	if parent := known.Parent(); parent.Name != "" && parent != known.Sync {
 		header.Parent = r.syncLink(parent)
 	}

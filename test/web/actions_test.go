@@ -84,6 +84,9 @@ func TestEachActionSaysWhatItWillDoAndDoesIt(t *testing.T) {
 	page.click("Reconcile").shows("form", "fetches its source now")
 	page.eval(`() => { document.querySelector("main form").requestSubmit(); return "" }`)
 	page.shows("[role=status]", "has been asked")
+	if _, body := l.send("GET", address+"/syncs/$NS-sync/app?done=suspend", nil); strings.Contains(body, "is suspended") {
+		t.Error("a link announces an action that nobody took")
+	}
 	if code, _ := l.send("POST", address+"/syncs/$NS-sync/app/do/suspend", url.Values{"reason": {" "}}); code != http.StatusConflict {
 		t.Errorf("a suspension with no reason got %d", code)
 	}
