@@ -48,6 +48,7 @@ Any other Sync acts as a ServiceAccount of its own namespace.
 
 In a pod, the controller listens on every interface by default. Anywhere else it listens only on loopback.`,
 		Example: `  gitops-ops install --crds-only
+  kubectl create namespace gitops-ops-system
   gitops-ops controller`,
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error { return a.runController(command.Context(), &f) },

@@ -52,7 +52,10 @@ func (f *offlineFlags) open(ctx context.Context, dir string) (offlineFolder, err
 		ServiceAccount: sync.Spec.ServiceAccountName,
 	}
 	env.Follows = func(url, _ string) bool { return env.IsSameRepository(url, origin) }
-	env.HasNoURL, env.Git = !repourl.IsOnServer(origin), sync.Spec.Git
+	env.Git = sync.Spec.Git
+	if !repourl.IsOnServer(origin) {
+		env.MayBeOf = func(_, _ string) bool { return true }
+	}
 	folder := offlineFolder{sync: sync, env: env}
 	folder.inputs, err = inputs.Gather(ctx, sync.Spec.Rendering, inputs.NoStore{}, env)
 	if err != nil {

@@ -45,7 +45,10 @@ func readSyncFile(name string) (*v1alpha1.Sync, error) {
 		}
 		syncs = append(syncs, sync)
 	}
-	if len(syncs) != 1 {
+	if len(syncs) == 0 {
+		return nil, fmt.Errorf("%s: want one Sync of %s, found 0; a chart's values go with --values", name, v1alpha1.GroupVersion)
+	}
+	if len(syncs) > 1 {
 		return nil, fmt.Errorf("%s: want one Sync of %s, found %d", name, v1alpha1.GroupVersion, len(syncs))
 	}
 	return syncs[0], nil

@@ -44,13 +44,14 @@ type clusters struct {
 // openLive returns a repository whose folders are rendered with what their syncs would read from the cluster.
 // connect may be nil unless the options are Recursive.
 func openLive(ctx context.Context, options Options, root Cluster, connect Connector) (*repository, error) {
-	r := &repository{Options: options}
+	r := newRepository(options)
 	r.Sync = options.Sync.DeepCopy()
 	r.Sync.Namespace, r.Sync.Name = root.Sync.Namespace, root.Sync.Name
 	r.HasManifest = true // the folder is read as `sync` would read it, whatever Sync the folder itself holds
 	r.Decrypts = r.Sync.Spec.Decryption != nil
 	r.clusters = &clusters{connect: connect, opened: map[object.Owner]*liveSync{}, records: neighbors.NewShared(), began: time.Now()}
-	if _, err := r.clusters.load(ctx, root); err != nil {
+	live, err := r.clusters.load(ctx, root)
+	if err != nil {
 		return nil, err
 	}
 	// Only --head needs a clone.
@@ -58,7 +59,7 @@ func openLive(ctx context.Context, options Options, root Cluster, connect Connec
 		r.close()
 		return nil, err
 	}
-	return r, nil
+	return r.withOwnGuess(live.state.Record.Accepted.Origin.Branch), nil
 }
 
 func (c *clusters) open(ctx context.Context, t target) (*liveSync, error) {

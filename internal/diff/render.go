@@ -23,10 +23,10 @@ type RenderedSync struct {
 
 // Render renders the first of the options' Paths, and each Sync that it leads to. Parents come before their children.
 func Render(ctx context.Context, options Options, files fs.FS) []RenderedSync {
-	r := &repository{Options: options}
+	r := newRepository(options)
 	r.checkout, _ = git.OpenCheckout(r.Root) // outside a repository, only Syncs that inherit their source are followed
 	defer r.close()
-	tree := r.readTree(ctx, r.Paths[0], source.Revision{Files: files}, &syncTree{})
+	tree := r.withOwnGuess("").readTree(ctx, r.Paths[0], source.Revision{Files: files}, &syncTree{})
 	var rendered []RenderedSync
 	for _, key := range tree.order {
 		each := RenderedSync{Sync: key, WhyNotFollowed: tree.notes[key]}

@@ -57,6 +57,11 @@ type repository struct {
 	clusters *clusters
 	// renders lets the head reuse the parts of the base's render that have not changed.
 	renders map[renderKey]*revision.Cache
+	guess   branchGuess
+}
+
+func newRepository(options Options) *repository {
+	return &repository{Options: options, renders: map[renderKey]*revision.Cache{}}
 }
 
 func (r *repository) open() (err error) {
@@ -129,7 +134,7 @@ func (r *repository) openMergeBase(ctx context.Context, head string) (source.Rev
 // Revisions compares the head with the commit where it branched from the base, as a pull request does.
 // Of a folder that only one of the revisions has, every object is added or deleted.
 func Revisions(ctx context.Context, options Options) (review.Report, error) {
-	r := &repository{Options: options}
+	r := newRepository(options)
 	defer r.close()
 	if err := r.open(); err != nil {
 		return review.Report{}, err
@@ -145,7 +150,7 @@ func Revisions(ctx context.Context, options Options) (review.Report, error) {
 	var families [][]*syncPair
 	var secrets []object.Object
 	for _, path := range expandPatterns(r.Paths, base.Files, head.Files) {
-		family, err := r.pairSyncs(ctx, path, base, head)
+		family, err := r.withOwnGuess("").pairSyncs(ctx, path, base, head)
 		if err != nil {
 			return review.Report{}, err
 		}

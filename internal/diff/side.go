@@ -81,7 +81,10 @@ func (s *side) wasRead() bool { return s.policy != nil || s.err != nil }
 func (r *repository) read(ctx context.Context, files fs.FS, t target, tree *syncTree, skips func(object.ID) bool) *side {
 	env := r.RenderEnv
 	env.Identity, env.Follows, env.SkipsRelease = r.identityOf(t), r.follows, skips
-	env.HasNoURL, env.Git = len(r.serverURLs()) == 0, r.Sync.Spec.Git
+	env.Git = r.Sync.Spec.Git
+	if len(r.serverURLs()) == 0 {
+		env.MayBeOf = r.guess.mayBeRepository
+	}
 	var store inputs.Store = inputs.NoStore{}
 	if tree != nil {
 		store = renderedStore{tree, t.sync.Namespace}
@@ -163,9 +166,6 @@ type renderKey struct{ path, inputs string }
 
 func (r *repository) cachedReader(path string, gathered inputs.Gathered) revision.Reader {
 	key := renderKey{path, gathered.Digest(nil)}
-	if r.renders == nil {
-		r.renders = map[renderKey]*revision.Cache{}
-	}
 	if r.renders[key] == nil {
 		r.renders[key] = &revision.Cache{}
 	}

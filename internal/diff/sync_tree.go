@@ -44,6 +44,9 @@ func (r *repository) readTree(ctx context.Context, path string, revision source.
 		known = len(tree.sources())
 		tree = r.walkTree(ctx, path, revision, base, tree.sources())
 	}
+	if r.guess.settle(r.likelyBranches()) {
+		return r.readTree(ctx, path, revision, base)
+	}
 	return tree
 }
 
@@ -156,12 +159,7 @@ func (r *repository) whyNotFollowed(sync v1alpha1.Sync) string {
 		return "it is not followed: it reads " + repourl.CleanURL(sourceURL) + ", which is no remote of this clone"
 	}
 	ref := spec.GitRef(sync.Spec.Git)
-	var baseBranch string
-	if r.Base != "" {
-		baseBranch = r.checkout.Branch(r.Base)
-	}
-	isOtherBranch := ref.Branch != "" && baseBranch != "" && ref.Branch != baseBranch
-	if !ref.FollowsBranch() || isOtherBranch {
+	if !ref.FollowsBranch() || !r.guess.mayBeBranch(ref.Branch) {
 		return "it is not followed: it reads " + ref.String()
 	}
 	return ""

@@ -50,6 +50,12 @@ type Settings struct {
 	Self object.ID
 }
 
+// ForDeletion returns the settings of a sync that is deleted together with its objects.
+func (s Settings) ForDeletion() Settings {
+	s.NeverPrune = false
+	return s
+}
+
 // NextActions is the outcome of a pass: what to record, what to do, and what to report.
 type NextActions struct {
 	// Entries are the entries that changed. A nil entry leaves the inventory.

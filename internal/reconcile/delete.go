@@ -38,7 +38,7 @@ func Delete(ctx context.Context, client *kube.Client, options Options, prune boo
 		return Outcome{}, record.ExplainDamage(err, options.Sync)
 	}
 
-	options.NeverPrune = false
+	options.Settings = options.ForDeletion()
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	r, waitCtx, stop := newRunner(ctx, client, options, deleting, func() {})

@@ -43,7 +43,6 @@ func (o Options) renderApplication(files fs.FS, dir string) (Result, error) {
 			return Result{}, err
 		}
 		setDefaultNamespace(output.Objects, o.Application.DefaultNamespace)
-		all = withoutRepeated(all, output.Objects)
 		all.Append(output)
 		all.Unknown = append(all.Unknown, output.Unknown...)
 		all.Used.Add(renderdata.Used{Variables: output.Used.Variables, Substitution: output.Used.Substitution})
@@ -51,6 +50,7 @@ func (o Options) renderApplication(files fs.FS, dir string) (Result, error) {
 	if len(problems) > 0 {
 		return Result{}, problems
 	}
+	all = withoutRepeated(all)
 	addNamespace(&all, o.Application)
 	return Result{Output: all}, nil
 }
@@ -165,21 +165,22 @@ func setDefaultNamespace(objects []object.Object, namespace string) {
 	}
 }
 
-// withoutRepeated drops the objects that a later source has too.
-func withoutRepeated(earlier renderdata.Output, later []object.Object) renderdata.Output {
-	positions := make(map[object.ID]object.Position, len(later))
-	for _, o := range later {
-		positions[o.ID()] = o.Position
+// withoutRepeated keeps the last of the objects that share an identity, as Argo CD does.
+// Objects with one generateName are different objects to Argo CD, so those stay, and are refused as duplicates.
+func withoutRepeated(all renderdata.Output) renderdata.Output {
+	last := make(map[object.ID]int, len(all.Objects))
+	for index, o := range all.Objects {
+		last[o.ID()] = index
 	}
 	var warnings []object.Problem
-	kept := earlier.Without(func(index int) bool {
-		o := earlier.Objects[index]
-		position, isRepeated := positions[o.ID()]
-		if isRepeated {
-			message := fmt.Sprintf("%s takes the place of the one that an earlier source has at %s", o.ID(), o.Position)
-			warnings = append(warnings, object.Problem{Position: position, Message: message})
+	kept := all.Without(func(index int) bool {
+		o := all.Objects[index]
+		if last[o.ID()] == index || object.String(o.Content, "metadata", "generateName") != "" {
+			return false
 		}
-		return isRepeated
+		message := fmt.Sprintf("%s takes the place of the one at %s", o.ID(), o.Position)
+		warnings = append(warnings, object.Problem{Position: all.Objects[last[o.ID()]].Position, Message: message})
+		return true
 	})
 	kept.Warnings = append(kept.Warnings, warnings...)
 	return kept

@@ -102,5 +102,20 @@ func TestALaterSourceWinsAndMayBeInAnotherRepository(t *testing.T) {
 		".remote/other/more/a.yaml": "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {from: second}}",
 	}
 	wantTexts(t, renderApplication(t, files, "sources: [{path: app}, {repoURL: 'https://example.com/other', path: more}]"),
-		"from: second", "!from: first", "takes the place of the one that an earlier source has at app/a.yaml:1")
+		"from: second", "!from: first", "takes the place of the one at app/a.yaml:1")
+}
+
+func TestTheLastOfARepeatedObjectWinsInOneSourceToo(t *testing.T) {
+	const secret = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {password: '{{ randAlphaNum 20 }}'}}"
+	files := tree{
+		"app/a.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {from: first}}",
+		"app/b.yaml":             "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}, data: {from: second}}",
+		"chart/Chart.yaml":       "{apiVersion: v2, name: chart, version: 1.0.0}",
+		"chart/templates/s.yaml": secret + "\n---\n" + secret,
+	}
+	files["chart/templates/a.yaml"], files["chart/templates/b.yaml"] = files["app/a.yaml"], files["app/b.yaml"]
+	wantTexts(t, renderApplication(t, files, "sources: [{path: app}]"),
+		"from: second", "!from: first", "takes the place of the one at app/a.yaml:1")
+	wantTexts(t, renderApplication(t, files, "sources: [{path: chart}]"),
+		"from: second", "!from: first", "the place of the one at chart/templates/a.yaml", "the place of the one at chart/templates/s.yaml")
 }

@@ -130,7 +130,9 @@ func (j renderJob) renderVariant(number int, earlier map[PartKey]*Part) *rendere
 		r.objects = nil
 		r.problems = object.Problems{problemAt(j.dir, 0, tooMany.Error())}
 	}
-	r.fail(Duplicates(r.objects, object.IDs(r.objects))...)
+	if r.source == nil { // an Application may repeat an object
+		r.fail(Duplicates(r.objects, object.IDs(r.objects))...)
+	}
 	return r
 }
 

@@ -107,6 +107,7 @@ func (s *Sync) Simulate(revision Revision, now time.Time) (Outcome, error) {
 	next := s.record.Accept(accepted, revision.Result, digestKey).GuardPrunes(s.record, revision.pruneContext())
 	if revision.DeletesObjects {
 		next = s.record.Dismantle(accepted.Revision)
+		revision.Settings = revision.Settings.ForDeletion()
 	}
 	built, err := plan.Build(next)
 	if err != nil {

@@ -117,9 +117,9 @@ func (e *expansion) findObjectsOfArgoCD(parent *argocd.Parent) (indexes []int) {
 }
 
 func (e *expansion) readsFolder(url, branch, folder string) bool {
-	if e.env.HasNoURL {
+	if e.env.MayBeOf != nil {
 		_, err := fs.Stat(e.request.Files, v1alpha1.CleanPath(folder))
-		return err == nil
+		return err == nil && e.env.MayBeOf(url, branch)
 	}
 	return e.env.Follows != nil && e.env.Follows(url, branch)
 }

@@ -42,8 +42,9 @@ type Environment struct {
 	Identity renderdata.Identity
 	// Follows reports whether the sync reads this branch of this repository. "" is the default branch. It may be nil.
 	Follows func(url, branch string) bool
-	// HasNoURL says that the files are those of a clone that names no server, so that they may be any repository's.
-	HasNoURL bool
+	// MayBeOf is set for a clone that names no server. It reports whether its files may be those of this branch of
+	// this repository.
+	MayBeOf func(url, branch string) bool
 	// Git is the sync's source, if the Secrets that it names are in the sync's namespace.
 	Git *v1alpha1.Git
 	// ReadsArtifact says that the sync's source is in a registry.

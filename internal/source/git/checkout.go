@@ -80,6 +80,17 @@ func (c *Checkout) Branch(name string) string {
 	return ""
 }
 
+// HeadBranches returns the branch that is checked out, and then the default branch of origin, as far as they are known.
+func (c *Checkout) HeadBranches() (branches []string) {
+	for _, head := range []plumbing.ReferenceName{plumbing.HEAD, plumbing.NewRemoteHEADReferenceName(gogit.DefaultRemoteName)} {
+		ref, err := c.storage.Reference(head)
+		if err == nil && ref.Type() == plumbing.SymbolicReference {
+			branches = append(branches, c.Branch(ref.Target().String()))
+		}
+	}
+	return branches
+}
+
 // Remotes returns the URLs that the clone knows.
 func (c *Checkout) Remotes() (urls []string) {
 	if config, err := c.storage.Config(); err == nil {
