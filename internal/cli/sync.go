@@ -119,7 +119,7 @@ func (a *app) runSync(ctx context.Context, location string, f *syncFlags) error 
 	options.Sink = progress
 	progress.DelaysRejections = !f.watch && *f.format == textFormat
 	options.WatchSoaks = watchSoaks(home, run.Sync, options)
-	hub := notify.NewHub(notify.Options{Warn: func(_ object.Owner, message string) { progress.Event(status.Warn(message)) }})
+	hub := notify.NewHub(notify.Options{Warn: func(_ object.Owner, event status.Event) { progress.Event(event) }})
 	options.Notifier = hub
 	options.Warnings = append(options.Warnings, notify.CheckChannels(options.Channels)...)
 	outcome, err := reconcile.Run(ctx, home, options)

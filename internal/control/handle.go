@@ -5,6 +5,7 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -35,12 +36,20 @@ type Person struct {
 // MaxReasonBytes bounds the reason that a person gives for an act.
 const MaxReasonBytes = 500
 
-// updateRequests changes the requests in the sync's record. It fails if there is no record.
+// updateRequests changes the requests in the sync's record. It fails if there is no such sync.
+// A running sync whose record was deleted writes the record again as soon as a request changes its status.
 func (h Handle) updateRequests(ctx context.Context, change func(*record.Requests)) error {
-	if _, err := record.Peek(ctx, h.Client, h.Sync); err != nil {
+	_, err := record.Peek(ctx, h.Client, h.Sync)
+	runsWithoutRecord := errors.Is(err, record.ErrNoSync) && h.isRunning(ctx)
+	if err != nil && !runsWithoutRecord {
 		return err
 	}
 	return record.UpdateRequests(ctx, h.Client, h.Sync, change)
+}
+
+func (h Handle) isRunning(ctx context.Context) bool {
+	holder, _ := h.Client.Lease(h.Sync).Holder(ctx) // a Lease that cannot be read shows no holder
+	return holder != ""
 }
 
 func (h Handle) syncResource() dynamic.ResourceInterface {

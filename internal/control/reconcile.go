@@ -81,6 +81,9 @@ func (h Handle) followUntilSettled(
 	var last status.Status
 	err := record.Follow(ctx, h.Client, h.Sync.Namespace, func() (bool, error) {
 		state, err := record.Peek(ctx, h.Client, h.Sync)
+		if errors.Is(err, record.ErrNoSync) {
+			return false, nil // the process has yet to write it
+		}
 		if err != nil {
 			return false, err
 		}

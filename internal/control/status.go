@@ -30,7 +30,19 @@ func (h Handle) Status(ctx context.Context) (status.Status, error) {
 	if err != nil || current.Name != "" {
 		return current, err
 	}
-	return status.Status{}, peekErr // neither a record nor a Sync object gave a status
+	if current.RunBy == "" {
+		return status.Status{}, peekErr // no record, Sync object or process gave a status
+	}
+	current.Name, current.Namespace = h.Sync.Name, h.Sync.Namespace
+	return withoutRecord(current, time.Now()), nil
+}
+
+// withoutRecord is for a sync that runs and has no record: it has only just started, or someone has deleted that.
+func withoutRecord(current status.Status, since time.Time) status.Status {
+	lastSeen := "there is none; if it was deleted, `" + current.Command("reconcile") + "` writes it again"
+	step := status.Wait(status.StartStep.ID(), "its record", lastSeen)
+	step.Since = since
+	return withOnlyStep(current, step)
 }
 
 // Statuses returns the status of every sync in a namespace.
@@ -124,6 +136,8 @@ func withSyncObject(current status.Status, sync *v1alpha1.Sync, suspension statu
 			Reason: ready.Message,
 			Since:  ready.LastTransitionTime.Time,
 		})
+	case current.Phase == "" && !hasNoRunner:
+		return withoutRecord(current, sync.CreationTimestamp.Time)
 	case current.Phase == "":
 		step := status.Wait(status.StartStep.ID(), "a controller", "none has started this Sync")
 		step.Since = sync.CreationTimestamp.Time

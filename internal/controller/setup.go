@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -41,10 +42,9 @@ func (r *reconciler) setUp(ctx context.Context, mgr manager.Manager) (err error)
 	r.metrics = newMetrics()
 	r.waiters.bySync = map[object.Owner]map[wake.Signal]bool{}
 	r.lockWaiters.bySync = map[object.Owner]map[wake.Signal]bool{}
-	r.hub = notify.NewHub(notify.Options{Warn: func(sync object.Owner, message string) {
-		event := status.Event{Kind: status.NotDelivered, Severity: status.Warning, Message: message}
+	r.hub = notify.NewHub(notify.Options{Warn: func(sync object.Owner, event status.Event) {
 		if found := r.cachedSync(sync); found != nil {
-			event.Revision = found.Status.Revision
+			event.Revision = cmp.Or(event.Revision, found.Status.Revision)
 			r.events.send(found, event)
 		} else {
 			r.events.writeLog(sync, event, "")

@@ -34,6 +34,7 @@ func Live(ctx context.Context, options Options, cluster Cluster, connect Connect
 		return review.Report{}, err
 	}
 	findMoves(family)
+	reportFamilyFaults(family)
 	known := surveyLive(family)
 
 	report := review.Report{Schema: review.Schema, Base: review.Side{Name: "the cluster"}, Head: headLabel}
@@ -103,7 +104,8 @@ func (r *repository) compareLive(ctx context.Context, p *syncPair, known liveSur
 
 	model := p.newModel(r.Now)
 	model.TakeDepartures(state.Record)
-	p.simulateAndReport(model, review.Comparison{DryRuns: dryRuns, Redactor: known.copyRedactor}, r.Now)
+	comparison := review.Comparison{DryRuns: dryRuns, Redactor: known.copyRedactor, OldFaults: p.oldFaults}
+	p.simulateAndReport(model, comparison, r.Now)
 	p.checkGroups(ctx, cluster, state.Record, r.Unreviewed)
 	return ctx.Err()
 }

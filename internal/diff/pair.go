@@ -35,7 +35,7 @@ type syncPair struct {
 	movedTo map[object.ID]object.Owner
 	// losses is what deleting each object would destroy, according to the cluster or to a child Sync's folder.
 	losses map[object.ID]plan.Losses
-	// oldFaults are the faults against schemas that both sides have.
+	// oldFaults are the faults that both sides have, against schemas or between syncs.
 	oldFaults []review.Finding
 	// live holds the objects as the cluster has them. It is nil if no cluster was asked.
 	live map[object.ID]object.Object

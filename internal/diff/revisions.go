@@ -171,6 +171,7 @@ func Revisions(ctx context.Context, options Options) (review.Report, error) {
 	for _, family := range families {
 		findMoves(family)
 		findChildLosses(family)
+		reportFamilyFaults(family)
 		for _, p := range family {
 			report.Syncs = append(report.Syncs, p.buildReview(redactor, r.Now))
 		}

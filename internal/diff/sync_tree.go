@@ -134,19 +134,27 @@ func (t *syncTree) isInvalid(sync object.ID) bool {
 func (t *syncTree) decodeSyncs(s *side) (syncs []v1alpha1.Sync) {
 	for _, decision := range s.Result.Decisions {
 		o := decision.Object
-		if o.GroupVersionKind() != v1alpha1.GroupVersion.WithKind(v1alpha1.Kind) {
-			continue
-		}
-		var sync v1alpha1.Sync
-		err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Content, &sync, true)
+		sync, err := decodeSync(o)
 		if err != nil {
 			finding := review.Finding{Object: o.ID(), Position: o.Position, Message: err.Error()}
 			t.invalidSyncs = append(t.invalidSyncs, finding)
 		}
-		sync.Namespace, sync.Name = o.ID().Namespace, o.ID().Name
-		syncs = append(syncs, sync)
+		if sync != nil {
+			syncs = append(syncs, *sync)
+		}
 	}
 	return syncs
+}
+
+// decodeSync returns nil for an object of another kind. With an error, it returns as much of the Sync as decodes.
+func decodeSync(o object.Object) (*v1alpha1.Sync, error) {
+	if o.GroupVersionKind() != v1alpha1.GroupVersion.WithKind(v1alpha1.Kind) {
+		return nil, nil
+	}
+	var sync v1alpha1.Sync
+	err := runtime.DefaultUnstructuredConverter.FromUnstructuredWithValidation(o.Content, &sync, true)
+	sync.Namespace, sync.Name = o.ID().Namespace, o.ID().Name
+	return &sync, err
 }
 
 // whyNotFollowed returns "" for a Sync that will read this change once it is merged.

@@ -12,6 +12,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/diff/reach"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/repourl"
 	"github.com/gitops-ops/gitops-ops/internal/render"
 	"github.com/gitops-ops/gitops-ops/internal/source"
@@ -49,8 +50,13 @@ func traceRender(s *side, files fs.FS) tracedRender {
 	if s.resolved.Application != nil {
 		traced.valuesFiles = s.resolved.Used.Files
 	}
-	for _, o := range s.resolved.Objects {
+	for _, o := range slices.Concat(s.resolved.Objects, s.resolved.Sources) {
 		traced.objectFiles[o.Position.File] = true
+	}
+	for _, wait := range s.resolved.Waits {
+		if wait.Cause == renderdata.NotAsked { // the change does not reach its chart
+			traced.objectFiles[wait.Position.File] = true
+		}
 	}
 	return traced
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/model/notice"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/notify/chat"
 	"github.com/gitops-ops/gitops-ops/internal/notify/forge"
 )
@@ -20,7 +21,7 @@ import (
 // Options are all optional.
 type Options struct {
 	// Warn hears of what could not be delivered. The Hub's goroutines call it, never Send or Mark. It must not block.
-	Warn func(sync object.Owner, message string)
+	Warn func(object.Owner, status.Event)
 	// Clock is the real one if it is nil.
 	Clock clock.Clock
 	// Transport is http.DefaultTransport if it is nil.
@@ -52,7 +53,7 @@ type receiverKey struct {
 // NewHub returns a Hub that is ready for use.
 func NewHub(options Options) *Hub {
 	if options.Warn == nil {
-		options.Warn = func(object.Owner, string) {}
+		options.Warn = func(object.Owner, status.Event) {}
 	}
 	if options.Clock == nil {
 		options.Clock = clock.RealClock{}

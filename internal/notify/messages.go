@@ -41,8 +41,8 @@ type queuedMessage struct {
 	queuedAt time.Time
 }
 
-func notifySubject(sync object.Owner, secret string) subject {
-	return subject{sync, "notify the channel in the Secret " + secret}
+func notifySubject(message notice.Message, secret string) subject {
+	return subject{message.Sync, message.Revision, "notify the channel in the Secret " + secret}
 }
 
 func (q *messageQueue) add(secret string, message notice.Message, now time.Time) {
@@ -58,7 +58,7 @@ func (q *messageQueue) add(secret string, message notice.Message, now time.Time)
 		}
 	}
 	if i := indexToDrop(q.waiting, func(m queuedMessage) bool { return m.Sync == message.Sync }); i >= 0 {
-		q.noteDropped(notifySubject(q.waiting[i].Sync, q.waiting[i].secret))
+		q.noteDropped(notifySubject(q.waiting[i].Message, q.waiting[i].secret))
 		q.waiting = slices.Delete(q.waiting, i, i+1)
 	}
 	q.waiting = append(q.waiting, queuedMessage{message, secret, now})
@@ -118,7 +118,7 @@ func (q *messageQueue) prepare(messages []queuedMessage) {
 		for _, message := range group {
 			// A sync that outlasts its incident is not among the messages, and has a Secret with the same URL.
 			secret := cmp.Or(secrets[message.Sync], messages[0].secret)
-			next.subjects = append(next.subjects, notifySubject(message.Sync, secret))
+			next.subjects = append(next.subjects, notifySubject(message, secret))
 		}
 		return next
 	}

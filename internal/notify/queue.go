@@ -39,6 +39,8 @@ type delivery struct {
 // subject is the sync that hears if a delivery fails.
 type subject struct {
 	sync object.Owner
+	// revision is the one that the delivery is about. It may be "".
+	revision string
 	// action completes "cannot …".
 	action string
 }

@@ -3,6 +3,7 @@ package notify
 import (
 	"time"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/notify/attempt"
 )
 
@@ -153,6 +154,8 @@ func (r *receiver) abandon() {
 
 func (r *receiver) warn(subjects []subject, reason string) {
 	for _, s := range subjects {
-		r.hub.options.Warn(s.sync, "cannot "+s.action+": "+reason)
+		event := status.Warn("cannot " + s.action + ": " + reason)
+		event.Kind, event.Revision = status.NotDelivered, s.revision
+		r.hub.options.Warn(s.sync, event)
 	}
 }

@@ -100,7 +100,8 @@ func newRig(t *testing.T, answer standIn, connect func(http.Handler) transportFu
 			out.Header.Set(askedHeader, out.URL.String())
 			return transport(out)
 		}),
-		Warn: func(sync object.Owner, message string) {
+		Warn: func(sync object.Owner, event status.Event) {
+			message := event.Message
 			if strings.Contains(message, "s3cret") {
 				t.Errorf("a warning holds a credential: %s", message)
 			}

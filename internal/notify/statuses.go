@@ -33,7 +33,7 @@ func (s queuedStatus) isReplacedBy(newer notice.CommitStatus) bool {
 func (q *statusQueue) add(to notice.Forge, mark notice.CommitStatus, now time.Time) {
 	mark.Description = status.Abridge(mark.Description)
 	entry := queuedStatus{mark, &delivery{
-		subjects: []subject{{mark.Sync, fmt.Sprintf("set the status of commit %.12s", mark.Commit)}},
+		subjects: []subject{{mark.Sync, mark.Commit, fmt.Sprintf("set the status of commit %.12s", mark.Commit)}},
 		queuedAt: now,
 		send: func(ctx context.Context, transport http.RoundTripper) attempt.Result {
 			return forge.SetStatus(ctx, transport, to, mark)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/renderdata"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/record"
@@ -37,7 +38,7 @@ func (l *loop) choose(ctx context.Context, now time.Time) {
 	if choice.Lock.Cause == status.RolledBack && choice.Lock.Revision == l.chooser.Lock.Revision {
 		choice.Lock.EndsAtRevision = l.whereRollbackEnds(ctx, choice, now)
 		if choice.Lock.EndsAtRevision != "" && choice.Lock.IsOwn() {
-			l.endRollback(choice.Lock)
+			l.endRollback(ctx, choice.Lock)
 			choice = admit.Choose(l.choiceFacts(now))
 		}
 	}
@@ -140,17 +141,30 @@ func (c *candidate) isComplete() bool {
 	return c.sourceErr == nil && c.renderErr == nil && !slices.ContainsFunc(c.rendered.Waits, lacksChart)
 }
 
-func (l *loop) endRollback(lock status.Lock) {
+func (l *loop) endRollback(ctx context.Context, lock status.Lock) {
 	why := " renders the same"
 	if lock.IsAutomatic {
 		why = " changes the render"
 		l.state.Rollback.Automatic = status.Lock{}
 	} else {
 		l.state.Rollback = record.Rollback{EndedAt: lock.At, ResumedAt: l.state.Rollback.ResumedAt}
+		l.withdrawRollback(ctx, lock)
 	}
 	l.emit(status.Event{
 		Kind:    status.SyncResumed,
 		Message: "the rollback has ended, since " + status.ShortRevision(lock.EndsAtRevision) + why,
+	})
+}
+
+// withdrawRollback removes a person's request, which would otherwise start again if the rest of the record were lost.
+func (l *loop) withdrawRollback(ctx context.Context, lock status.Lock) {
+	ctx, cancel := context.WithTimeout(ctx, kube.RequestTimeout)
+	defer cancel()
+	// If this fails, Rollback.EndedAt still keeps the request from counting.
+	_ = record.UpdateRequests(ctx, l.home, l.Sync, func(requests *record.Requests) {
+		if requests.Rollback.At.Equal(lock.At) {
+			requests.Rollback = status.Lock{}
+		}
 	})
 }
 
@@ -162,11 +176,27 @@ func (l *loop) awaitsChoice() bool {
 	return l.chooser.isUnfetched || (!l.Watch && l.chooser.Lock.Cause == status.RolledBack && isUncompared)
 }
 
-// lockWarnings says why a sync that is rolled back does not know what git has now.
-func (l *loop) lockWarnings() []string {
+// hasHandledRequests reports whether the status reflects the requests of the last fetch.
+// A sync that is rolled back must have looked at the newest revision too, since that may end the rollback.
+func (l *loop) hasHandledRequests() bool {
+	if !l.intake.hasHandledFetch() || l.chooser.isUnfetched {
+		return false
+	}
 	other := l.chooser.other.found
-	if l.chooser.Lock.Cause != status.RolledBack || other == nil || other.sourceErr == nil {
+	return l.chooser.Lock.Cause != status.RolledBack || (other != nil && other.requests == l.fetches.handled)
+}
+
+// lockWarnings has what the lock of a sync that is rolled back does not say.
+func (l *loop) lockWarnings(now time.Time) (warnings []string) {
+	if l.chooser.Lock.Cause != status.RolledBack {
 		return nil
 	}
-	return []string{"the newest revision is not known: " + status.Abridge(other.sourceErr.Error())}
+	if freeze := l.requests.Freeze; !freeze.At.IsZero() && !freeze.HasExpired(now) {
+		warnings = append(warnings, "it is also frozen"+freeze.Details()+", and stays so if a revert ends the rollback")
+		l.wakeAt(freeze.Until)
+	}
+	if other := l.chooser.other.found; other != nil && other.sourceErr != nil {
+		warnings = append(warnings, "the newest revision is not known: "+status.Abridge(other.sourceErr.Error()))
+	}
+	return warnings
 }

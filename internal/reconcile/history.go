@@ -106,7 +106,13 @@ func (l *loop) recordEvent(event status.Event) {
 	switch event.Kind {
 	case status.Notice, status.ServerWarned, status.RevisionAccepted, status.StepApproved:
 		return
-	case status.ObjectCreated, status.ObjectUpdated, status.ObjectAdopted, status.ObjectPruned:
+	case status.ObjectPruned:
+		var isInDiff bool
+		l.state.History, isInDiff = l.state.History.WithDeletion(event.Object)
+		if inForce, _ := l.state.History.InForce(); isInDiff && !inForce.WasHealthy {
+			return
+		}
+	case status.ObjectCreated, status.ObjectUpdated, status.ObjectAdopted:
 		if inForce, _ := l.state.History.InForce(); !event.RepairsDrift && !inForce.WasHealthy {
 			return
 		}

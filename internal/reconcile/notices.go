@@ -1,18 +1,19 @@
 package reconcile
 
 import (
-	"slices"
-
 	"github.com/gitops-ops/gitops-ops/internal/model/history"
 	"github.com/gitops-ops/gitops-ops/internal/model/notice"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
+	"github.com/gitops-ops/gitops-ops/internal/model/status"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
 
 // commitMarks is what this loop has told the forge.
 type commitMarks struct {
 	last notice.CommitStatus
-	// pending are earlier commits that a later one replaced before they had a result. They get that one's.
+	// render is the digest of what the last commit renders, or "" if that does not tell all that the commit changes.
+	render string
+	// pending are earlier commits that have no result yet and render the same as the last. They get its result.
 	pending []string
 }
 
@@ -69,19 +70,35 @@ func (l *loop) markCommit() {
 	if next.Commit == "" || (next.Commit == marks.last.Commit && next.State == marks.last.State) {
 		return
 	}
-	if marks.last.State == notice.Pending && !slices.Contains(marks.pending, marks.last.Commit) {
+	if marks.last.State == notice.Pending && marks.last.Commit != next.Commit {
 		marks.pending = append(marks.pending[max(0, len(marks.pending)-maxPendingCommits):], marks.last.Commit)
 	}
-	marks.last = next
-	l.Notifier.Mark(*l.Forge, next)
-	if state == notice.Pending {
-		return
+	render := l.renderOfCommit(name)
+	switch {
+	case render == "" || render != marks.render:
+		// The later commit may be the fix, so its result says nothing of the earlier ones.
+		l.markPending(next.Commit, notice.Pending, "it has no result, since "+status.ShortRevision(name)+" took its place")
+	case state != notice.Pending:
+		l.markPending(next.Commit, state, description)
 	}
-	for _, commit := range marks.pending {
-		if commit != next.Commit {
-			description := "a later commit took its place: " + description
+	marks.last, marks.render = next, render
+	l.Notifier.Mark(*l.Forge, next)
+}
+
+// renderOfCommit returns the digest of a revision's render, if that is enforced and no child reads the same commits.
+func (l *loop) renderOfCommit(name string) string {
+	if name != l.state.Status.Revision || len(l.Host.Descendants()) > 0 {
+		return ""
+	}
+	return l.state.Record.Accepted.RenderDigest
+}
+
+// markPending gives each earlier commit that has no result its last mark.
+func (l *loop) markPending(except string, state notice.CommitState, description string) {
+	for _, commit := range l.commitMarks.pending {
+		if commit != except {
 			l.Notifier.Mark(*l.Forge, notice.CommitStatus{Sync: l.Sync, Commit: commit, State: state, Description: description})
 		}
 	}
-	marks.pending = nil
+	l.commitMarks.pending = nil
 }

@@ -27,7 +27,7 @@ func (l *loop) buildReport() Report {
 	if l.intake.newest != nil {
 		report.Footprint = l.intake.newest.footprint
 	}
-	if l.intake.hasHandledFetch() {
+	if l.hasHandledRequests() {
 		report.HandledRequestedAt = l.fetches.handled.requestedAt
 	}
 	return report
@@ -118,9 +118,9 @@ func (l *loop) updateStatus(now time.Time) {
 	current.Members = l.nextActions.Members[:min(len(l.nextActions.Members), maxMembers)]
 	accepted := l.state.Record.Accepted
 	current.Warnings = truncateWarnings(slices.Concat(
-		l.Warnings, l.lockWarnings(), accepted.Settings.Endings.Warnings(now), accepted.Warnings, l.nextActions.Notes))
+		l.Warnings, l.lockWarnings(now), accepted.Settings.Endings.Warnings(now), accepted.Warnings, l.nextActions.Notes))
 	l.wakeAt(accepted.Settings.Endings.NextWarning(now))
-	if l.intake.hasHandledFetch() {
+	if l.hasHandledRequests() {
 		current.LastHandledReconcileAt = l.fetches.handled.reconcileAt
 	}
 	if l.isApplied() && !l.nextActions.SkipsChange {

@@ -22,7 +22,7 @@ import (
 const keptApprovals = 50
 
 // Requests is what people have asked of a sync.
-// Commands write it and the loop only reads it, so neither needs the other's lock.
+// Commands write it without the loop's Lease. The loop writes it only to withdraw a rollback that has ended.
 type Requests struct {
 	Format    int  `json:"format"`
 	Suspended bool `json:"suspended,omitempty"`

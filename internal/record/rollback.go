@@ -6,7 +6,7 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
-// Rollback is what the loop remembers of rollbacks. A person's is among the Requests, which the loop cannot write.
+// Rollback is what the loop remembers of rollbacks. A person's is among the Requests.
 type Rollback struct {
 	// Automatic is the lock of the sync's own rollback, while that lasts.
 	Automatic status.Lock `json:"automatic,omitzero"`

@@ -40,7 +40,7 @@ func (s Style) History(entries history.History, zone *time.Location, showsEdits 
 		}
 		if entry.Diff.Total() > 0 {
 			detail("changes", entry.Diff.Summary())
-			s.writeChanges(&text, entry.Diff, "    ", showsEdits)
+			writeChanges(&text, entry.Diff, changeList{indent: "    ", showsEdits: showsEdits, isAccepted: entry.WasAccepted()})
 		}
 		if entry.DroppedEvents > 0 {
 			fmt.Fprintf(&text, "  (%s not kept)\n", status.Count(entry.DroppedEvents, "earlier event"))
@@ -63,14 +63,22 @@ func (s Style) History(entries history.History, zone *time.Location, showsEdits 
 func (s Style) Diff(title string, diff history.Diff) string {
 	var text strings.Builder
 	fmt.Fprintln(&text, oneLine(title+": "+diff.Summary()))
-	s.writeChanges(&text, diff, "  ", true)
+	writeChanges(&text, diff, changeList{indent: "  ", showsEdits: true})
 	return text.String()
 }
 
-func (s Style) writeChanges(text *strings.Builder, diff history.Diff, indent string, showsEdits bool) {
+// changeList says how to list a diff's changes.
+type changeList struct {
+	indent     string
+	showsEdits bool
+	// isAccepted says that the sync has acted on the diff.
+	isAccepted bool
+}
+
+func writeChanges(text *strings.Builder, diff history.Diff, list changeList) {
 	const mostWithoutEdits = 10
-	changes := diff.Changes
-	if !showsEdits {
+	changes, indent := diff.Changes, list.indent
+	if !list.showsEdits {
 		changes = changes[:min(len(changes), mostWithoutEdits)]
 	}
 	listed := 0
@@ -80,8 +88,11 @@ func (s Style) writeChanges(text *strings.Builder, diff history.Diff, indent str
 		if change.Restarts {
 			line += ", which restarts"
 		}
+		if list.isAccepted && change.IsLeftInPlace() {
+			line += " from git; this revision has not deleted it"
+		}
 		fmt.Fprintln(text, indent+oneLine(line))
-		if !showsEdits {
+		if !list.showsEdits {
 			continue
 		}
 		for _, edit := range change.Edits {

@@ -77,6 +77,11 @@ func readKubeconfig(namespace string, reference v1alpha1.KeyReference, readSecre
 			return data[key], nil
 		}
 	}
+	for _, key := range keys {
+		if _, hasKey := data[key]; hasKey {
+			return nil, fmt.Errorf("the key %s of the Secret %s is empty", key, reference.Name)
+		}
+	}
 	return nil, fmt.Errorf("the Secret %s has no key %s", reference.Name, strings.Join(keys, " or "))
 }
 

@@ -74,9 +74,13 @@ func readKey(caller Caller, namespace, name, key string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	value := strings.TrimSpace(string(data[key]))
-	if value == "" {
+	written, hasKey := data[key]
+	if !hasKey {
 		return "", fmt.Errorf("the Secret %s/%s has no key %s", namespace, name, key)
+	}
+	value := strings.TrimSpace(string(written))
+	if value == "" {
+		return "", fmt.Errorf("the key %s of the Secret %s/%s is empty", key, namespace, name)
 	}
 	return value, nil
 }

@@ -30,6 +30,7 @@ func historyView(r *request) page {
 	mayGoBack := r.may(rightOnSync("rollback", known.Sync))
 	for _, entry := range slices.Backward(known.History) {
 		row := entryRow{Entry: entry, Commit: revisionLink(known, entry.Revision), Changes: r.diffOf(known, entry.Diff)}
+		row.Changes.IsAccepted = entry.WasAccepted()
 		row.IsInForce = entry.WasAccepted() && entry.AcceptedAt.Equal(inForce.AcceptedAt) && entry.Sequence == inForce.Sequence
 		if mayGoBack && entry.WasHealthy && entry.Revision != inForce.Revision {
 			row.GoBack = data.Header.Address + "/do/rollback?to=" + url.QueryEscape(entry.Revision)
@@ -45,6 +46,8 @@ type diffData struct {
 	Changes []changeRow
 	// More counts the changes that were not kept.
 	More int
+	// IsAccepted says that the sync has acted on the diff.
+	IsAccepted bool
 }
 
 type changeRow struct {

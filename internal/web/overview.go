@@ -54,7 +54,8 @@ func overview(r *request) page {
 		if isPaused(known.Status) {
 			data.Paused = append(data.Paused, r.syncRowOf(known))
 		}
-		if known.Object != nil && isStale(known) {
+		// A controller that refuses a Sync's spec has said so, and the Sync has a row of its own.
+		if known.Object != nil && isStale(known) && !known.Status.HasStep(status.SpecStep) {
 			data.Unattended++
 		}
 	}

@@ -228,6 +228,7 @@ func TestAFreezeOutlastsARollback(t *testing.T) {
 	l.do(0, "freeze", "--reason", "the sale")
 	l.do(0, "rollback", "--reason", "it is bad")
 	l.AwaitField("configmap/settings", value, "good")
+	l.do(0, "reconcile").Says("rolled back", "it is also frozen by $NS (the sale)")
 
 	l.awaitLock(status.Frozen, l.Commit(settings("good")))
 	l.Commit(settings("feature"))

@@ -123,3 +123,33 @@ func TestStatusListsEveryNamespaceAndSaysOnceHowAFreezeAndASuspensionEnd(t *test
 	l.Run(1, "status", "-A").Says("NAMESPACE", "\n$NS-sync ")
 	l.Run(2, "status", "app", "-A").Says("takes no name")
 }
+
+func TestHistorySaysWhichRemovedObjectsWereDeleted(t *testing.T) {
+	l := newLab(t, false)
+	held := strings.Replace(configMap("data", "1"), "metadata: {", "metadata: {annotations: {gitops-ops.dev/prune: hold}, ", 1)
+	l.Commit(settings("1").With(files{"data.yaml": held, "plain.yaml": configMap("plain", "1")}))
+	l.once(0)
+	l.Commit(settings("1"))
+	l.once(1)
+	const notDeleted = "removed ConfigMap/$NS/data from git; this revision has not deleted it\n"
+	l.do(0, "history").Says(notDeleted, "removed ConfigMap/$NS/plain\n")
+
+	l.Commit(settings("2"))
+	l.once(1)
+	l.Approve("prune:ConfigMap/$NS/data")
+	l.once(0)
+	l.do(0, "history").Says(notDeleted, "pruned ConfigMap/$NS/data\n")
+}
+
+func TestARecordThatIsDeletedUnderARunningSyncIsWrittenAgainOnRequest(t *testing.T) {
+	forBoth(t, func(l lab) {
+		revision := l.Commit(settings("1"))
+		l.start()
+		l.AwaitReady(revision)
+		l.awaitFetch(0)
+		l.Kubectl("delete", "secrets", "-n", "$NS-sync", "-l", "gitops-ops.dev/record-of=app,gitops-ops.dev/record!=requests")
+		l.do(1, "status").Says("`gitops-ops reconcile app -n $NS-sync` writes it again")
+		l.do(0, "reconcile")
+		l.awaitOutcomes("Ready")
+	})
+}

@@ -181,6 +181,30 @@ func TestAParentDoesNotMarkACommitGreenBeforeItsChildrenHaveIt(t *testing.T) {
 	}
 }
 
+func TestACommitThatWasReplacedTurnsGreenOnlyIfWhatItRenderedBecameHealthy(t *testing.T) {
+	l := newLab(t, false)
+	r := l.newReceiver()
+	l.url = r.URL + "/team/platform.git"
+	l.flags = []string{"--mirror", l.url + "=" + l.Git.URL()}
+	broken := l.Commit(web("unready"))
+	l.start(fmt.Sprintf("commitStatus: {provider: gitea, secretRef: {name: chat}, apiURL: %q}", r.URL+"/api/v1"))
+	r.awaitState(l, broken, "pending")
+	slow := l.Commit(web("manual"))
+	r.awaitState(l, slow, "pending")
+	same := l.Commit(web("manual").With(files{"README.md": "no change"}))
+	r.awaitState(l, same, "pending")
+	l.Eventually(func() string {
+		if images := l.Field("pods", ".items[*].spec.containers[0].image"); !strings.Contains(images, "manual") {
+			return "the pods have " + images
+		}
+		return ""
+	})
+	l.Must(cluster.Release(t.Context(), l.NS))
+	r.awaitState(l, same, "success")
+	r.awaitState(l, slow, "success")
+	r.awaitState(l, broken, "pending")
+}
+
 func TestAChannelThatDoesNotWorkShowsOnTheSync(t *testing.T) {
 	l := newLab(t, true)
 	gone := httptest.NewServer(http.NotFoundHandler())

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
+	"github.com/gitops-ops/gitops-ops/internal/record"
 	"github.com/gitops-ops/gitops-ops/internal/testing/testgit"
 )
 
@@ -35,9 +36,14 @@ func TestARollbackShowsItsDiffPrunesAndStaysUntilGitRendersTheSame(t *testing.T)
 
 		// Its lines have moved, and still it renders the same.
 		l.Commit(files{"moved.yaml": "# reverted\n" + configMap("settings", "good")})
-		l.AwaitStatus("no lock", func(s status.Status) bool { return s.Lock.Cause == "" })
+		if text := l.do(0, "reconcile").Stdout(); strings.Contains(text, "rolled back") {
+			l.T.Errorf("reconcile has returned before the revert was seen:\n%s", text)
+		}
 		l.commitAndAwait(settings("fixed"))
-		l.do(0, "history").Says("rolled back to", "the rollback has ended")
+		l.do(0, "history").Says("rolled back to", "the rollback has ended", "removed ConfigMap/$NS/extra\n")
+		if requests, _ := record.ReadRequests(l.T.Context(), l.Client, l.Owner()); requests.Rollback.Revision != "" || len(requests.Log) == 0 {
+			l.T.Errorf("the rollback would start again if the record were lost: %+v", requests)
+		}
 	})
 }
 

@@ -18,7 +18,7 @@ type Comparison struct {
 	UnderBase *policydata.Result
 	// Loosened lists the rules that are looser in the head's policy than in the base's.
 	Loosened []policydata.Loosening
-	// OldFaults are the faults against schemas that both sides have. They are warnings.
+	// OldFaults are the faults that both sides have, against schemas or between syncs. They are warnings.
 	OldFaults []Finding
 	// DryRuns holds the cluster's answers for the objects, if a cluster was asked.
 	DryRuns map[object.ID]DryRun

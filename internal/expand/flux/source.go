@@ -62,12 +62,12 @@ func (c converter) resolveSourceRef(reference field, sync *v1alpha1.Sync) (objec
 		return object.ID{Group: sourceGroup, Kind: kind, Namespace: namespace, Name: name}, true
 	case externalArtifact.Kind:
 		id, folder, found := c.resolveArtifact(namespace, name, sync.Spec.Path)
-		sync.Spec.Path = folder
 		if !found || len(folder) > maxPathLength {
-			reference.note(Refused, "no ArtifactGenerator that was read makes this path a plain copy of a GitRepository's folder; "+
-				"write the Sync by hand, or leave this with Flux")
+			reference.note(Refused, "no ArtifactGenerator that was read makes the path %s a plain copy of a GitRepository's folder%s; "+
+				"correct the path, write the Sync by hand, or leave this with Flux", sync.Spec.Path, c.describeCopies(namespace, name))
 			return object.ID{}, false
 		}
+		sync.Spec.Path = folder
 		reference.note(Differs, "the artifact is a copy from %s, so the Sync reads %s there", shortName(id), folder)
 		return id, true
 	default:
@@ -88,25 +88,48 @@ func noteSecretsInOtherNamespace(f field, git *v1alpha1.Git, namespace string) {
 	}
 }
 
+// generatedArtifact is one item of an ArtifactGenerator's artifacts.
+type generatedArtifact struct{ sources, copies []any }
+
+func (c converter) artifactsNamed(namespace, name string) (found []generatedArtifact) {
+	for _, generator := range c.generators {
+		for _, artifact := range object.List(generator.Content, "spec", "artifacts") {
+			if generator.ID().Namespace == namespace && object.String(artifact, "name") == name {
+				found = append(found, generatedArtifact{object.List(generator.Content, "spec", "sources"), object.List(artifact, "copy")})
+			}
+		}
+	}
+	return found
+}
+
+// describeCopies lists where an artifact's copies go, or returns "" for one that no generator makes.
+func (c converter) describeCopies(namespace, name string) string {
+	var targets []string
+	for _, artifact := range c.artifactsNamed(namespace, name) {
+		for _, operation := range artifact.copies {
+			targets = append(targets, object.String(operation, "to"))
+		}
+	}
+	if len(targets) == 0 {
+		return ""
+	}
+	return " (the artifact has " + strings.Join(targets, ", ") + ")"
+}
+
 // resolveArtifact finds the GitRepository, and the folder in it, from which an ArtifactGenerator copies
 // a folder of the named artifact.
 func (c converter) resolveArtifact(namespace, name, folder string) (repository object.ID, original string, found bool) {
-	for _, generator := range c.generators {
-		for _, artifact := range object.List(generator.Content, "spec", "artifacts") {
-			if generator.ID().Namespace != namespace || object.String(artifact, "name") != name {
+	for _, artifact := range c.artifactsNamed(namespace, name) {
+		alias, root, isPlainCopy := commonRoot(artifact.copies, folder)
+		if !isPlainCopy {
+			continue
+		}
+		for _, source := range artifact.sources {
+			if "@"+object.String(source, "alias") != alias || object.String(source, "kind") != GitRepository.Kind {
 				continue
 			}
-			alias, root, isPlainCopy := commonRoot(object.List(artifact, "copy"), folder)
-			if !isPlainCopy {
-				continue
-			}
-			for _, source := range object.List(generator.Content, "spec", "sources") {
-				if "@"+object.String(source, "alias") != alias || object.String(source, "kind") != GitRepository.Kind {
-					continue
-				}
-				sourceNamespace := cmp.Or(object.String(source, "namespace"), namespace)
-				return idOf(GitRepository, sourceNamespace, object.String(source, "name")), path.Join(root, folder), true
-			}
+			sourceNamespace := cmp.Or(object.String(source, "namespace"), namespace)
+			return idOf(GitRepository, sourceNamespace, object.String(source, "name")), path.Join(root, folder), true
 		}
 	}
 	return object.ID{}, "", false

@@ -26,9 +26,14 @@ type Change struct {
 	// Restarts says that the workload's pods are replaced.
 	Restarts bool         `json:"restarts,omitempty"`
 	Edits    []delta.Edit `json:"edits,omitempty"`
+	// IsDeleted says that a removed object has been deleted, and has not only left git.
+	IsDeleted bool `json:"isDeleted,omitempty"`
 	// IsCut says that the edits were too long to keep.
 	IsCut bool `json:"isCut,omitempty"`
 }
+
+// IsLeftInPlace reports whether an object has left git and has not been deleted. It is for an accepted revision.
+func (c Change) IsLeftInPlace() bool { return c.Action == Removed && !c.IsDeleted }
 
 // Diff is what a revision changes, against the one before it. The counts include the Changes that were left out.
 type Diff struct {

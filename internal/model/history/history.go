@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/model/status"
 )
 
@@ -123,6 +124,25 @@ func (h History) WithEvent(event Event) History {
 			entry.DroppedEvents++
 		}
 	}).trimmed()
+}
+
+// WithDeletion notes that an object was pruned. It reports whether the diff of the revision in force accounts for that.
+func (h History) WithDeletion(id object.ID) (noted History, isInDiff bool) {
+	inForce, _ := h.InForce()
+	index := slices.IndexFunc(inForce.Diff.Changes, func(change Change) bool { return change.Object == id && change.Action == Removed })
+	if index < 0 {
+		listed := 0
+		for _, change := range inForce.Diff.Changes {
+			if change.Action == Removed {
+				listed++
+			}
+		}
+		return h, listed < inForce.Diff.Removed
+	}
+	return h.WithInForce(func(entry *Entry) {
+		entry.Diff.Changes = slices.Clone(entry.Diff.Changes)
+		entry.Diff.Changes[index].IsDeleted = true
+	}), true
 }
 
 // trimmed drops the oldest entries, but never the one in force, nor the one that a rollback would return to.
