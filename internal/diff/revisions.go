@@ -70,7 +70,7 @@ func (r *repository) open() (err error) {
 		return err
 	}
 	submodules := r.Sync.Spec.Git != nil && r.Sync.Spec.Git.RecurseSubmodules
-	r.git, err = git.Open(git.Options{URL: r.Root, Timeout: time.Hour, Submodules: submodules})
+	r.git, err = git.Open(git.Options{URL: r.Root, Timeout: time.Hour, Submodules: submodules, WithoutHistory: true})
 	return err
 }
 

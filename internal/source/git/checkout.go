@@ -1,10 +1,7 @@
 package git
 
 import (
-	"context"
-	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/go-git/go-billy/v5/osfs"
@@ -130,75 +127,4 @@ func (c *Checkout) Parent(commit string) string {
 		return found.ParentHashes[0].String()
 	}
 	return ""
-}
-
-// MergeBase returns the newest commit that is in the history of both base and head. go-git's MergeBase is not used,
-// because it fails where a shallow history ends.
-func (c *Checkout) MergeBase(ctx context.Context, base, head string) (string, error) {
-	common, err := c.commonAncestors(ctx, plumbing.NewHash(base), plumbing.NewHash(head))
-	if err == nil && len(common) > 1 {
-		common, err = c.dropAncestors(ctx, common)
-	}
-	switch {
-	case err != nil:
-		return "", err
-	case len(common) > 0:
-		byDate := func(a, b *object.Commit) int { return a.Committer.When.Compare(b.Committer.When) }
-		return slices.MaxFunc(common, byDate).Hash.String(), nil
-	case c.isShallow():
-		return "", errors.New("this clone lacks the commit where the two revisions part; " + shallowCloneAdvice)
-	}
-	return "", errors.New("the two revisions share no history")
-}
-
-// commonAncestors returns the commits at which the history of head first meets the history of base.
-func (c *Checkout) commonAncestors(ctx context.Context, base, head plumbing.Hash) ([]*object.Commit, error) {
-	inBase := map[plumbing.Hash]bool{}
-	baseErr := c.walk(ctx, []plumbing.Hash{base}, func(commit *object.Commit) bool {
-		inBase[commit.Hash] = true
-		return true
-	})
-	var common []*object.Commit
-	headErr := c.walk(ctx, []plumbing.Hash{head}, func(commit *object.Commit) bool {
-		if inBase[commit.Hash] {
-			common = append(common, commit)
-		}
-		return !inBase[commit.Hash]
-	})
-	return common, errors.Join(baseErr, headErr)
-}
-
-// dropAncestors removes each commit that is an ancestor of another in the list.
-func (c *Checkout) dropAncestors(ctx context.Context, commits []*object.Commit) ([]*object.Commit, error) {
-	var parents []plumbing.Hash
-	for _, commit := range commits {
-		parents = append(parents, commit.ParentHashes...)
-	}
-	err := c.walk(ctx, parents, func(older *object.Commit) bool {
-		commits = slices.DeleteFunc(commits, func(commit *object.Commit) bool { return commit.Hash == older.Hash })
-		return len(commits) > 1
-	})
-	return commits, err
-}
-
-// walk visits commits and, where visit returns true, their parents.
-func (c *Checkout) walk(ctx context.Context, queue []plumbing.Hash, visit func(*object.Commit) bool) error {
-	seen := map[plumbing.Hash]bool{}
-	for ; len(queue) > 0 && ctx.Err() == nil; queue = queue[1:] {
-		if seen[queue[0]] {
-			continue
-		}
-		seen[queue[0]] = true
-		commit, err := object.GetCommit(c.storage, queue[0])
-		if errors.Is(err, plumbing.ErrObjectNotFound) {
-			continue // a shallow history ends here
-		}
-		if err != nil {
-			return err
-		}
-		if visit(commit) {
-			queue = append(queue, commit.ParentHashes...)
-		}
-	}
-	return ctx.Err()
 }

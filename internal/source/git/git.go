@@ -46,6 +46,9 @@ type Options struct {
 	Submodules bool
 	// Verify refuses what no trusted key has signed.
 	Verify *Verification
+	// WithoutHistory is for a caller that follows no ref of a repository on disk, and so cannot meet a force-push.
+	// It spares copying every commit that the repository has.
+	WithoutHistory bool
 }
 
 // Repository is a Source that fetches commits into a cache.

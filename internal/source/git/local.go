@@ -31,7 +31,10 @@ func IsBareRepository(dir string) bool {
 
 // localRemote reads a repository on disk. Commits are copied to the cache all
 // the same, so that a `git gc` there cannot take a revision's files away.
-type localRemote struct{ dir string }
+type localRemote struct {
+	dir            string
+	withoutHistory bool
+}
 
 func (localRemote) close() {}
 
@@ -43,7 +46,7 @@ func (r localRemote) connect(context.Context) (session, error) {
 	if err := checkFormat(common); err != nil {
 		return nil, err
 	}
-	s := &localSession{storage: newLocalStorage(osfs.New(common), common)}
+	s := &localSession{storage: newLocalStorage(osfs.New(common), common), withoutHistory: r.withoutHistory}
 	if err := s.list(own); err != nil {
 		s.close()
 		return nil, fmt.Errorf("list refs: %w", err)
@@ -69,8 +72,9 @@ func checkFormat(gitDir string) error {
 }
 
 type localSession struct {
-	storage *localStorage
-	offered listing
+	storage        *localStorage
+	offered        listing
+	withoutHistory bool
 }
 
 func (s *localSession) listing() listing { return s.offered }
@@ -129,7 +133,12 @@ func (s *localSession) fetch(ctx context.Context, request fetchRequest, pack io.
 		if err != nil {
 			return err
 		}
-		if err := errors.Join(selection.addTree(ctx, commit.TreeHash), selection.addHistory(ctx, want)); err != nil {
+		if err := selection.addTree(ctx, commit.TreeHash); err != nil {
+			return err
+		}
+		if s.withoutHistory {
+			selection.add(want)
+		} else if err := selection.addHistory(ctx, want); err != nil {
 			return err
 		}
 	}

@@ -41,7 +41,7 @@ type fetchRequest struct {
 func newRemote(location *url.URL, options Options, scratchDir string) (remote, error) {
 	switch location.Scheme {
 	case "file":
-		return localRemote{dir: location.Path}, nil
+		return localRemote{dir: location.Path, withoutHistory: options.WithoutHistory}, nil
 	case "ssh":
 		if options.Credentials.hasGitHubApp() && len(options.Credentials.SSHKey) == 0 {
 			return nil, errors.New("a GitHub App needs an https:// URL")
