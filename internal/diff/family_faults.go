@@ -55,7 +55,7 @@ func findSharedObjects(family []*syncPair, of sideOf) (faults []familyFault) {
 	for _, p := range family {
 		for _, decision := range of(p).Result.Decisions {
 			o := decision.Object
-			if kinds.Marked(o.Content, kinds.CreateOnly) || kinds.Marked(o.Content, kinds.LeaveAlone) {
+			if decision.IsShared || kinds.Marked(o.Content, kinds.LeaveAlone) {
 				continue
 			}
 			key := clusterObject{of(p).clusterName(), o.ID()}

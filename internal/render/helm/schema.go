@@ -26,9 +26,7 @@ const (
 // checkSchemas validates the values against the schemas of the chart and of its enabled dependencies.
 func checkSchemas(c *helmchart.Chart, values map[string]any) error {
 	if c.Schema != nil {
-		bundled := bundledSchemas{}
-		bundled.add(c)
-		if err := checkSchema(c.Schema, bundled, values); err != nil {
+		if err := checkSchema(c.Schema, values); err != nil {
 			return errorf(withinChart(path.Join(c.ChartFullPath(), schemaFile)), "%v", err)
 		}
 	}
@@ -42,17 +40,16 @@ func checkSchemas(c *helmchart.Chart, values map[string]any) error {
 	return nil
 }
 
-func checkSchema(text []byte, bundled bundledSchemas, values map[string]any) error {
-	root, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
+func checkSchema(text []byte, values map[string]any) error {
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(text))
 	if err != nil {
 		return fmt.Errorf("not valid JSON: %w", err)
 	}
+	dropRemoteReferences(document)
 	compiler := jsonschema.NewCompiler()
 	compiler.UseLoader(emptyLoader{})
-	for _, document := range resolveReferences(root, bundled) {
-		if err := compiler.AddResource(document.url.String(), document.content); err != nil {
-			return fmt.Errorf("not a valid schema: %w", err)
-		}
+	if err := compiler.AddResource(schemaURL, document); err != nil {
+		return fmt.Errorf("not a valid schema: %w", err)
 	}
 	schema, err := compiler.Compile(schemaURL)
 	if err != nil {

@@ -1,76 +1,25 @@
 package helm
 
 import (
-	"bytes"
-	"encoding/json"
 	"net/url"
-	"path"
 	"slices"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	helmchart "helm.sh/helm/v4/pkg/chart/v2"
 )
 
-// bundledSchemas holds the schemas that a chart and its dependencies contain, by the URL at which each is published.
-type bundledSchemas map[string][]byte
-
-// add takes a chart's schema by its $id, and the chart's other JSON files by their places beside that.
-func (b bundledSchemas) add(c *helmchart.Chart) {
-	var schema struct {
-		ID string `json:"$id"`
-	}
-	_ = json.Unmarshal(c.Schema, &schema) // a schema that does not parse has no $id
-	if published, err := url.Parse(schema.ID); err == nil && published.IsAbs() {
-		b[documentURL(published, "").String()] = c.Schema
-		for _, file := range c.Files {
-			if path.Ext(file.Name) == ".json" {
-				b[documentURL(published, file.Name).String()] = file.Data
-			}
+// dropRemoteReferences makes a schema accept anything where it refers to another document.
+func dropRemoteReferences(document any) {
+	root := &url.URL{Scheme: "file", Path: "/" + schemaFile}
+	local := map[string]bool{schemaURL: true}
+	walkSchemas(document, root, func(_ map[string]any, base *url.URL) { local[base.String()] = true })
+	dropped := false
+	walkSchemas(document, root, func(schema map[string]any, base *url.URL) {
+		if ref, ok := schema["$ref"].(string); ok && !local[documentURL(base, ref).String()] {
+			delete(schema, "$ref")
+			dropped = true
 		}
+	})
+	if dropped {
+		walkSchemas(document, root, loosen)
 	}
-	for _, sub := range c.Dependencies() {
-		b.add(sub)
-	}
-}
-
-// schemaDocument is a parsed schema, and the URL by which others refer to it.
-type schemaDocument struct {
-	url     *url.URL
-	content any
-}
-
-// resolveReferences returns a schema, and after it the bundled ones that it leads to.
-// It makes them accept anything where they refer to a document that would have to be fetched.
-func resolveReferences(root any, bundled bundledSchemas) []schemaDocument {
-	documents := []schemaDocument{{&url.URL{Scheme: "file", Path: "/" + schemaFile}, root}}
-	isKnown := map[string]bool{schemaURL: true}
-	hasDropped := false
-	// documents grows as references are found.
-	for i := 0; i < len(documents); i++ {
-		document := documents[i]
-		walkSchemas(document.content, document.url, func(_ map[string]any, base *url.URL) { isKnown[base.String()] = true })
-		walkSchemas(document.content, document.url, func(schema map[string]any, base *url.URL) {
-			reference, hasReference := schema["$ref"].(string)
-			target := documentURL(base, reference)
-			if !hasReference || isKnown[target.String()] {
-				return
-			}
-			content, err := jsonschema.UnmarshalJSON(bytes.NewReader(bundled[target.String()]))
-			if err != nil { // it is not bundled
-				delete(schema, "$ref")
-				hasDropped = true
-				return
-			}
-			isKnown[target.String()] = true
-			documents = append(documents, schemaDocument{target, content})
-		})
-	}
-	if hasDropped {
-		for _, document := range documents {
-			walkSchemas(document.content, document.url, loosen)
-		}
-	}
-	return documents
 }
 
 // loosen removes the keywords under which a subschema that now accepts more would make the whole schema accept less.

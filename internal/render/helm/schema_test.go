@@ -44,16 +44,3 @@ func TestASchemaFetchesNothingAndChecksTheRest(t *testing.T) {
 		t.Errorf("%d requests", server.Requests())
 	}
 }
-
-func TestASchemaMayReferToThePublishedAddressOfADependencysSchema(t *testing.T) {
-	const published = "https://example.invalid/common/values.schema.json"
-	chart := files{
-		"values.schema.json":               `{"$ref":"` + published + `"}`,
-		"charts/common/Chart.yaml":         "{apiVersion: v2, name: common, version: 1.0.0, type: library}",
-		"charts/common/values.schema.json": `{"$id":"` + published + `", "properties":{"pod":{"$ref":"schemas/pod.json#/options"}}}`,
-		"charts/common/schemas/pod.json": `{"options":{"additionalProperties":false,
-			"properties":{"resources":{"$ref":"https://example.invalid/kubernetes.json"}}}}`,
-	}
-	mustRender(t, inFolder(chart, map[string]any{"pod": map[string]any{"resources": 1}}))
-	wantError(t, inFolder(chart, map[string]any{"pod": map[string]any{"resource": 1}}), ".pod: may not have resource")
-}
