@@ -55,7 +55,7 @@ func (p *syncPair) failWith(err error) error {
 	if err == nil || p.Parent == "" {
 		return err
 	}
-	p.Errors = append(p.Errors, review.Findings(revision.Problems(err))...)
+	p.addErrors(err)
 	return nil
 }
 

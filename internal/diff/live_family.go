@@ -6,9 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/gitops-ops/gitops-ops/internal/diff/review"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
-	"github.com/gitops-ops/gitops-ops/internal/revision"
 	"github.com/gitops-ops/gitops-ops/internal/schema"
 	"github.com/gitops-ops/gitops-ops/internal/source"
 )
@@ -25,7 +23,11 @@ func (r *repository) pairLiveSyncs(ctx context.Context, head source.Revision) ([
 		p.followsSyncs = r.Recursive
 		p.resolveLifecycle(family, isInHead)
 		family = append(family, p)
-		return p.failWith(r.readLiveBase(ctx, p, head))
+		if p.head.err == nil {
+			return p.failWith(r.readLiveBase(ctx, p, head))
+		}
+		p.addErrors(p.head.err)
+		return nil
 	}
 	rootName := r.Sync.Namespace + "/" + r.Sync.Name
 	for _, key := range tree.order {
@@ -69,9 +71,6 @@ func (r *repository) readLiveTree(ctx context.Context, head source.Revision) (*s
 // readLiveBase reads the base of a sync that renders, or that is removed together with its objects.
 func (r *repository) readLiveBase(ctx context.Context, p *syncPair, head source.Revision) (err error) {
 	switch {
-	case p.head.err != nil:
-		p.Errors = append(p.Errors, review.Findings(revision.Problems(p.head.err))...)
-		return nil
 	case p.NotCompared:
 		return nil
 	case p.deletesObjects:

@@ -43,10 +43,14 @@ type syncPair struct {
 
 func (p *syncPair) note(text string) { p.Notes = append(p.Notes, text) }
 
+func (p *syncPair) addErrors(err error) {
+	p.Errors = append(p.Errors, review.Findings(revision.Problems(err))...)
+}
+
 // buildReview compares the two revisions of the sync, and returns its part of the report.
 func (p *syncPair) buildReview(redactor object.Redactor, now time.Time) review.Sync {
 	if p.head.err != nil {
-		p.Errors = append(p.Errors, review.Findings(revision.Problems(p.head.err))...)
+		p.addErrors(p.head.err)
 	}
 	if p.head.err != nil || p.NotCompared {
 		return p.Sync
@@ -130,7 +134,7 @@ func (p *syncPair) simulateAndReport(model *simulate.Sync, comparison review.Com
 	head.Live = p.live
 	outcome, err := model.Simulate(head, now)
 	if err != nil {
-		p.Errors = append(p.Errors, review.Findings(revision.Problems(err))...)
+		p.addErrors(err)
 	}
 
 	comparison.Outcome = outcome
