@@ -226,6 +226,12 @@ func (f *diffFlags) locate(ctx context.Context, dirs []string) (err error) {
 			f.Paths = append(f.Paths, inRoot)
 		}
 	}
+	if f.spec.file != "" {
+		root, inRoot, _ := findRootOfAny(filepath.Dir(f.spec.file)) // the file has just been read
+		if root == f.Root {
+			f.ReadSync = f.syncReader(path.Join(inRoot, filepath.Base(f.spec.file)))
+		}
+	}
 	f.Platform, err = openPlatform(ctx, f.platformDir)
 	if f.Platform != nil {
 		root, inRoot, _ := findRootOfAny(f.platformDir) // the folder has just been opened, so it exists
@@ -234,6 +240,21 @@ func (f *diffFlags) locate(ctx context.Context, dirs []string) (err error) {
 		}
 	}
 	return err
+}
+
+// syncReader returns a function that reads the file of -f from a revision, and applies the flags to its Sync.
+func (f *diffFlags) syncReader(name string) func(fs.FS) (*v1alpha1.Sync, error) {
+	return func(files fs.FS) (*v1alpha1.Sync, error) {
+		data, err := fs.ReadFile(files, name)
+		if err != nil {
+			return nil, err
+		}
+		sync, err := parseSyncFile(name, data)
+		if err != nil {
+			return nil, err
+		}
+		return sync, f.spec.edit(sync)
+	}
 }
 
 // findRootOfAny is source.FindRoot for a folder that may be missing on disk, since only another revision has it.

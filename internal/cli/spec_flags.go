@@ -146,12 +146,7 @@ func (s *specFlags) readFile() (*v1alpha1.Sync, error) {
 	if s.file == "" {
 		return &v1alpha1.Sync{}, nil
 	}
-	sync, err := readSyncFile(s.file)
-	if err != nil {
-		return nil, err
-	}
-	sync.Spec.Path = v1alpha1.CleanPath(sync.Spec.Path)
-	return sync, nil
+	return readSyncFile(s.file)
 }
 
 func (s *specFlags) edit(sync *v1alpha1.Sync) error {

@@ -15,12 +15,16 @@ import (
 	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
-// readSyncFile reads the one Sync of a file, as a repository's files are read.
 func readSyncFile(name string) (*v1alpha1.Sync, error) {
 	data, err := os.ReadFile(name)
 	if err != nil {
 		return nil, fmt.Errorf("-f: %w", err)
 	}
+	return parseSyncFile(name, data)
+}
+
+// parseSyncFile reads the one Sync of a file, as a repository's files are read.
+func parseSyncFile(name string, data []byte) (*v1alpha1.Sync, error) {
 	// Under a name with another extension, the render would skip the file.
 	alias := "sync.yaml"
 	if base := filepath.Base(name); slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(base)) {
@@ -51,5 +55,6 @@ func readSyncFile(name string) (*v1alpha1.Sync, error) {
 	if len(syncs) > 1 {
 		return nil, fmt.Errorf("%s: want one Sync of %s, found %d", name, v1alpha1.GroupVersion, len(syncs))
 	}
+	syncs[0].Spec.Path = v1alpha1.CleanPath(syncs[0].Spec.Path)
 	return syncs[0], nil
 }

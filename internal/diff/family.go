@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"io/fs"
+	"path"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
@@ -15,18 +18,22 @@ import (
 
 // pairSyncs returns a folder's family: one pair for each sync that the folder leads to in either revision.
 // Parents come before their children.
-func (r *repository) pairSyncs(ctx context.Context, path string, base, head source.Revision) ([]*syncPair, error) {
-	if isMissing(base.Files, path) && isMissing(head.Files, path) {
-		return nil, fmt.Errorf("neither revision has the folder %s", path)
+func (r *repository) pairSyncs(ctx context.Context, folder string, base, head source.Revision) ([]*syncPair, error) {
+	baseRoot, headRoot := r.rootAt(base.Files, folder), target{folder, *r.Sync}
+	if r.Head != "" {
+		headRoot = r.rootAt(head.Files, folder)
 	}
-	before := r.readTree(ctx, path, base, nil)
-	after := r.readTree(ctx, path, head, before)
+	if isMissing(base.Files, baseRoot.path) && isMissing(head.Files, headRoot.path) {
+		return nil, fmt.Errorf("neither revision has the folder %s", folder)
+	}
+	before := r.readTree(ctx, baseRoot, base, nil)
+	after := r.readTree(ctx, headRoot, head, before)
 	isInHead := func(key object.Owner) bool { return slices.Contains(after.order, key) }
 	removed := slices.DeleteFunc(slices.Clone(before.order), isInHead)
 
 	var family []*syncPair
 	for _, key := range slices.Concat(after.order, removed) {
-		p := newSyncPair(key, path, before, after)
+		p := newSyncPair(key, folder, before, after)
 		p.followsSyncs = r.Recursive
 		r.expandReleases(ctx, p, base.Commit())
 		p.findEnforced = func() (*side, string) { return r.lastThatPassed(ctx, base.Commit(), p.base.target) }
@@ -39,6 +46,22 @@ func (r *repository) pairSyncs(ctx context.Context, path string, base, head sour
 		p.family = family
 	}
 	return family, ctx.Err()
+}
+
+// rootAt returns the folder that the user gave, with the settings that a revision has for it.
+// So a change to the Sync's own file shows. A revision that has no valid such file gets the work tree's settings.
+func (r *repository) rootAt(files fs.FS, folder string) target {
+	if r.ReadSync == nil {
+		return target{folder, *r.Sync}
+	}
+	sync, err := r.ReadSync(files)
+	if err != nil {
+		return target{folder, *r.Sync}
+	}
+	if sync.Spec.Path != r.Sync.Spec.Path {
+		folder = path.Join(strings.TrimSuffix(folder, r.Sync.Spec.Path), sync.Spec.Path)
+	}
+	return target{folder, *sync}
 }
 
 // newSyncPair takes the two sides of one sync from the trees that were read from rootPath.

@@ -59,7 +59,7 @@ func (r *repository) readLiveTree(ctx context.Context, head source.Revision) (*s
 	if isMissing(head.Files, path) {
 		return nil, fmt.Errorf("the head has no folder %s", path)
 	}
-	tree := r.readTree(ctx, path, head, &syncTree{})
+	tree := r.readTree(ctx, target{path, *r.Sync}, head, &syncTree{})
 	for _, key := range tree.order {
 		if s := tree.sides[key]; s != nil {
 			s.expand(nil)

@@ -26,7 +26,7 @@ func Render(ctx context.Context, options Options, files fs.FS) []RenderedSync {
 	r := newRepository(options)
 	r.checkout, _ = git.OpenCheckout(r.Root) // outside a repository, only Syncs that inherit their source are followed
 	defer r.close()
-	tree := r.withOwnGuess("").readTree(ctx, r.Paths[0], source.Revision{Files: files}, &syncTree{})
+	tree := r.withOwnGuess("").readTree(ctx, target{r.Paths[0], *r.Sync}, source.Revision{Files: files}, &syncTree{})
 	var rendered []RenderedSync
 	for _, key := range tree.order {
 		each := RenderedSync{Sync: key, WhyNotFollowed: tree.notes[key]}

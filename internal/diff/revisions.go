@@ -31,6 +31,8 @@ type Options struct {
 	// Sync gives the folders their settings. HasManifest says that Sync comes from a file, and not from flags alone.
 	Sync        *v1alpha1.Sync
 	HasManifest bool
+	// ReadSync returns the Sync as a revision has it. It is nil unless the Sync's file is in the repository.
+	ReadSync func(fs.FS) (*v1alpha1.Sync, error)
 	// RenderEnv says what a render may use.
 	RenderEnv inputs.Environment
 	// Schemas has the Kubernetes version, and the CRDs that the repository does not render.

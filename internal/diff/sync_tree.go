@@ -37,25 +37,25 @@ type syncTree struct {
 // readTree reads a folder and, with Recursive, the Syncs that it leads to.
 // base is the base revision's tree when the head is read, and nil when the base itself is read.
 // It renders no HelmRelease's chart, unless that is in the repository.
-func (r *repository) readTree(ctx context.Context, path string, revision source.Revision, base *syncTree) *syncTree {
-	tree := r.walkTree(ctx, path, revision, base, nil)
+func (r *repository) readTree(ctx context.Context, root target, revision source.Revision, base *syncTree) *syncTree {
+	tree := r.walkTree(ctx, root, revision, base, nil)
 	// A Kustomization's source may be in a folder that comes after it.
 	for known := 0; tree.lacksChildren() && len(tree.sources()) > known; {
 		known = len(tree.sources())
-		tree = r.walkTree(ctx, path, revision, base, tree.sources())
+		tree = r.walkTree(ctx, root, revision, base, tree.sources())
 	}
 	if r.guess.settle(r.likelyBranches()) {
-		return r.readTree(ctx, path, revision, base)
+		return r.readTree(ctx, root, revision, base)
 	}
 	return tree
 }
 
 func (r *repository) walkTree(
-	ctx context.Context, path string, revision source.Revision, base *syncTree, knownSources []object.Object,
+	ctx context.Context, root target, revision source.Revision, base *syncTree, knownSources []object.Object,
 ) *syncTree {
 	tree := &syncTree{
 		earlierSources: knownSources,
-		targets:        map[object.Owner]target{{}: {path, *r.Sync}},
+		targets:        map[object.Owner]target{{}: root},
 		sides:          map[object.Owner]*side{},
 		order:          []object.Owner{{}},
 		parents:        map[object.Owner]object.Owner{},
