@@ -14,14 +14,17 @@ import (
 // after the first reading of the base. So a change that points an app at another branch never looks like no change.
 type branchGuess struct {
 	// known is the branch, or "" if it must be guessed.
-	known     string
-	isSettled bool
+	known string
+	// defaultBranch is "" if it is not known. The files may then always be of it.
+	defaultBranch string
+	isSettled     bool
 	// branches and urls are those that were asked for. Once the guess is settled, only they are accepted.
 	branches, urls []string
 }
 
 // mayBeBranch reports whether the files may be of a branch. "" is the default branch.
 func (g *branchGuess) mayBeBranch(branch string) bool {
+	branch = cmp.Or(branch, g.defaultBranch)
 	switch {
 	case branch == "":
 		return true
@@ -67,20 +70,26 @@ func (g *branchGuess) settle(likely []string) (hasNarrowed bool) {
 // withOwnGuess returns a copy of the repository for one folder, since each folder may be read from another branch.
 // recorded is the branch that the folder's sync has last read, or "".
 func (r *repository) withOwnGuess(recorded string) *repository {
-	var ofBase string
-	if r.Base != "" {
-		ofBase = r.checkout.Branch(r.Base)
-	}
 	own := *r
-	own.guess = branchGuess{known: cmp.Or(ofBase, spec.GitRef(r.Sync.Spec.Git).Branch, recorded)}
+	own.guess = branchGuess{known: cmp.Or(spec.GitRef(r.Sync.Spec.Git).Branch, recorded)}
+	if r.checkout == nil {
+		return &own
+	}
+	if r.Base != "" {
+		own.guess.known = cmp.Or(r.checkout.Branch(r.Base), own.guess.known)
+	}
+	own.guess.defaultBranch = r.checkout.BranchBehind("refs/remotes/origin/HEAD")
+	if own.guess.known == "" { // the usual names will do for a guess
+		own.guess.defaultBranch = cmp.Or(own.guess.defaultBranch, r.checkout.Branch("main"), r.checkout.Branch("master"))
+	}
 	return &own
 }
 
 // likelyBranches returns the branches that a change is usually for.
 func (r *repository) likelyBranches() []string {
-	var likely []string
+	var checkedOut string
 	if r.checkout != nil {
-		likely = r.checkout.HeadBranches()
+		checkedOut = r.checkout.BranchBehind("HEAD")
 	}
-	return append(likely, "main", "master")
+	return []string{checkedOut, r.guess.defaultBranch, "main", "master"}
 }

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/gitops-ops/gitops-ops/internal/apply"
@@ -181,7 +182,7 @@ func (d *dryRunner) prepareAction(
 	if live == nil {
 		// An object of a kind that expires is expected to disappear.
 		if wasApplied && kinds.Of(id).Expiry == nil {
-			result.Drift = "someone deleted it"
+			d.explainAbsence(ctx, after.Object, result)
 		}
 		return action
 	}
@@ -223,6 +224,16 @@ func (d *dryRunner) prepareAction(
 	action.Write.Form.Replicas = 0
 	action.Write.Form.LastGood = nil
 	return action
+}
+
+// explainAbsence is for an applied object that was not found. That may be because it cannot be read.
+func (d *dryRunner) explainAbsence(ctx context.Context, o object.Object, result *review.DryRun) {
+	_, err := d.Client.Get(ctx, o.GroupVersionKind(), o.ID())
+	if _, isRefusal := errors.AsType[*apierrors.StatusError](err); isRefusal {
+		result.Failure = "it cannot be read: " + d.redactor.Redact(err.Error())
+		return
+	}
+	result.Drift = "someone deleted it"
 }
 
 // dryRunClaimGrowth adds to a StatefulSet's result whether the server lets its claims grow.

@@ -10,10 +10,14 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/utils/ptr"
+
 	"github.com/gitops-ops/gitops-ops/api/v1alpha1"
 	"github.com/gitops-ops/gitops-ops/internal/diff/review"
+	"github.com/gitops-ops/gitops-ops/internal/model/kinds"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
 	"github.com/gitops-ops/gitops-ops/internal/source"
+	"github.com/gitops-ops/gitops-ops/internal/spec"
 )
 
 // pairSyncs returns a folder's family: one pair for each sync that the folder leads to in either revision.
@@ -39,6 +43,7 @@ func (r *repository) pairSyncs(ctx context.Context, folder string, base, head so
 		p.findEnforced = func() (*side, string) { return r.lastThatPassed(ctx, base.Commit(), p.base.target) }
 		p.resolveLifecycle(family, isInHead(key))
 		p.warnOfUnknownRemoval()
+		p.warnOfOtherRootSource()
 		p.excuseUntouched(base.Files, head.Files)
 		family = append(family, p)
 	}
@@ -110,6 +115,9 @@ func (p *syncPair) resolveLifecycle(earlier []*syncPair, isInHead bool) {
 	case parent.head.stillHas(p.base):
 		p.NotCompared = true
 		p.note("what it stands for is not expanded at the head, so its Sync and its objects stay as they are")
+	case !parent.prunes(p.key.SyncID()):
+		p.NotCompared = true
+		p.note("its Sync leaves git, but its parent does not prune it, so it goes on running")
 	case p.base.sync.Spec.DeletionPolicy == v1alpha1.Delete && !p.base.sync.Spec.Suspend:
 		p.deletesObjects = true
 		p.head.target = p.base.target
@@ -118,6 +126,21 @@ func (p *syncPair) resolveLifecycle(earlier []*syncPair, isInHead bool) {
 		p.NotCompared = true
 		p.note("its Sync is removed. Its objects stay in the cluster, and no one keeps them")
 	}
+}
+
+// prunes reports whether the sync deletes an object of its base once the head lacks it.
+func (p *syncPair) prunes(id object.ID) bool {
+	for _, decision := range p.base.Result.Decisions {
+		if decision.Object.ID() != id {
+			continue
+		}
+		content := decision.Object.Content
+		if kinds.Marked(content, kinds.NeverPrune) || kinds.Marked(content, kinds.LeaveAlone) || !ptr.Deref(decision.Prune, true) {
+			return false
+		}
+	}
+	neverPrunes := spec.PlanSettings(&p.head.sync).NeverPrune || p.head.Result.Settings.NeverPrune
+	return p.deletesObjects || !neverPrunes
 }
 
 // resolveRemainingSync handles a sync that the head has. If the sync may move to another cluster, its base is dropped.

@@ -55,7 +55,7 @@ func findSharedObjects(family []*syncPair, of sideOf) (faults []familyFault) {
 	for _, p := range family {
 		for _, decision := range of(p).Result.Decisions {
 			o := decision.Object
-			if decision.IsShared || kinds.Marked(o.Content, kinds.LeaveAlone) {
+			if decision.IsShared || kinds.Marked(o.Content, kinds.LeaveAlone) || hasVariable(o.ID()) {
 				continue
 			}
 			key := clusterObject{of(p).clusterName(), o.ID()}
@@ -71,6 +71,9 @@ func findSharedObjects(family []*syncPair, of sideOf) (faults []familyFault) {
 	}
 	return faults
 }
+
+// hasVariable reports whether a name has a variable that only the cluster knows.
+func hasVariable(id object.ID) bool { return strings.Contains(id.Namespace+id.Name, "${") }
 
 // dependent is a Sync that a folder renders.
 type dependent struct {
@@ -120,7 +123,7 @@ func findUnmetDependencies(family []*syncPair, of sideOf) (faults []familyFault)
 			faults = append(faults, familyFault{finding, d.parent, d.name.String() + " " + message, isCertain})
 		}
 		for _, id := range d.dependsOn {
-			if !exists[id] {
+			if !exists[id] && !hasVariable(id) {
 				add("it depends on "+id.String()+", which no compared folder has; it waits unless the cluster has that", false)
 			}
 		}

@@ -12,10 +12,10 @@ type clusterObject struct {
 	id      object.ID
 }
 
-// clusterName names the kubeconfig Secret, or is "" for the sync's own cluster.
+// clusterName names the kubeconfig, or is "" for the sync's own cluster.
 func (t target) clusterName() string {
 	if remote := t.sync.Spec.KubeConfig; remote != nil {
-		return t.sync.Namespace + "/" + remote.SecretRef.Name
+		return t.sync.Namespace + "/" + remote.SecretRef.Name + "/" + remote.SecretRef.Key
 	}
 	return ""
 }

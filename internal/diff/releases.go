@@ -29,7 +29,7 @@ func (t *syncTree) sources() (sources []object.Object) {
 }
 
 func (t *syncTree) listSources(context.Context, bool) ([]inputs.OtherSync, error) {
-	return []inputs.OtherSync{{IsTrusted: true, Sources: slices.Concat(t.sources(), t.earlierSources)}}, nil
+	return []inputs.OtherSync{{IsTrusted: true, Sources: slices.Concat(t.sources(), t.earlier.sources())}}, nil
 }
 
 // lacksChildren reports whether some Kustomization has not found its source.
@@ -176,6 +176,25 @@ func (p *syncPair) reportUnknownValues() {
 	}
 	if names := p.head.resolved.ReleasesThatLookUp(); len(names) > 0 {
 		p.Unknown = append(p.Unknown, "what the charts of "+strings.Join(names, ", ")+" look up in the cluster")
+	}
+}
+
+// warnOfOtherRootSource reports a new URL or ref in the source flux-system, which no render reads.
+func (p *syncPair) warnOfOtherRootSource() {
+	isRoots := func(source object.Object) bool {
+		return flux.IsBootstrap(source.ID()) && source.ID().Kind != flux.ArtifactGenerator.Kind
+	}
+	before, after := slices.IndexFunc(p.base.resolved.Sources, isRoots), slices.IndexFunc(p.head.resolved.Sources, isRoots)
+	if before < 0 || after < 0 {
+		return
+	}
+	old, source := p.base.resolved.Sources[before], p.head.resolved.Sources[after]
+	for _, field := range []string{"url", "ref"} {
+		if !reflect.DeepEqual(object.Field(old.Content, "spec", field), object.Field(source.Content, "spec", field)) {
+			message := "its " + field + " changes. Flux would then apply other files, which are not compared; " +
+				"gitops-ops reads what the root Sync names instead"
+			p.Warnings = append(p.Warnings, review.Finding{Object: source.ID(), Position: source.Position, Message: message})
+		}
 	}
 }
 

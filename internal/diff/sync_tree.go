@@ -1,9 +1,11 @@
 package diff
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"io/fs"
+	"maps"
 	"reflect"
 	"slices"
 
@@ -30,19 +32,22 @@ type syncTree struct {
 	notes map[object.Owner]string
 	// invalidSyncs are the errors of the Sync objects that do not decode.
 	invalidSyncs []review.Finding
-	// earlierSources are those that an earlier walk of the same revision has found.
-	earlierSources []object.Object
+	// earlier is the previous walk of the same revision. It knows the folders that this walk has yet to read.
+	earlier *syncTree
+	// variables holds the data that each ConfigMap or Secret had when a sync took its variables, or nil if it was unknown.
+	variables map[object.ID]map[string][]byte
 }
+
+// maxWalks ends the reading of folders whose variables change each other for ever.
+const maxWalks = 20
 
 // readTree reads a folder and, with Recursive, the Syncs that it leads to.
 // base is the base revision's tree when the head is read, and nil when the base itself is read.
 // It renders no HelmRelease's chart, unless that is in the repository.
 func (r *repository) readTree(ctx context.Context, root target, revision source.Revision, base *syncTree) *syncTree {
-	tree := r.walkTree(ctx, root, revision, base, nil)
-	// A Kustomization's source may be in a folder that comes after it.
-	for known := 0; tree.lacksChildren() && len(tree.sources()) > known; {
-		known = len(tree.sources())
-		tree = r.walkTree(ctx, root, revision, base, tree.sources())
+	tree := r.walkTree(ctx, root, revision, base, &syncTree{})
+	for walks := 1; walks < maxWalks && tree.hasLearntMore(); walks++ {
+		tree = r.walkTree(ctx, root, revision, base, tree)
 	}
 	if r.guess.settle(r.likelyBranches()) {
 		return r.readTree(ctx, root, revision, base)
@@ -50,16 +55,25 @@ func (r *repository) readTree(ctx context.Context, root target, revision source.
 	return tree
 }
 
-func (r *repository) walkTree(
-	ctx context.Context, root target, revision source.Revision, base *syncTree, knownSources []object.Object,
-) *syncTree {
+// hasLearntMore reports whether a folder has a source or variables that a sync before it lacked.
+func (t *syncTree) hasLearntMore() bool {
+	for id, used := range t.variables {
+		if !maps.EqualFunc(used, t.dataOf(id), bytes.Equal) {
+			return true
+		}
+	}
+	return t.lacksChildren() && len(t.sources()) > len(t.earlier.sources())
+}
+
+func (r *repository) walkTree(ctx context.Context, root target, revision source.Revision, base, earlier *syncTree) *syncTree {
 	tree := &syncTree{
-		earlierSources: knownSources,
-		targets:        map[object.Owner]target{{}: root},
-		sides:          map[object.Owner]*side{},
-		order:          []object.Owner{{}},
-		parents:        map[object.Owner]object.Owner{},
-		notes:          map[object.Owner]string{},
+		earlier:   earlier,
+		variables: map[object.ID]map[string][]byte{},
+		targets:   map[object.Owner]target{{}: root},
+		sides:     map[object.Owner]*side{},
+		order:     []object.Owner{{}},
+		parents:   map[object.Owner]object.Owner{},
+		notes:     map[object.Owner]string{},
 	}
 	// tree.order grows as child Syncs are found.
 	for i := 0; i < len(tree.order) && ctx.Err() == nil; i++ {
@@ -173,22 +187,40 @@ func (r *repository) whyNotFollowed(sync v1alpha1.Sync) string {
 	return ""
 }
 
-// renderedStore is an inputs.Store of the ConfigMaps and Secrets that the syncs read so far render in one namespace.
+// dataOf returns the data of a ConfigMap or Secret that a sync has rendered, or nil.
+func (t *syncTree) dataOf(id object.ID) map[string][]byte {
+	for _, key := range t.order {
+		for _, o := range cmp.Or(t.sides[key], &side{}).Objects {
+			if o.ID() == id {
+				return inputs.DataOf(o.Content)
+			}
+		}
+	}
+	return nil
+}
+
+// renderedStore is an inputs.Store of the ConfigMaps and Secrets that a tree's syncs render in one namespace.
 type renderedStore struct {
 	tree      *syncTree
 	namespace string
 }
 
 func (s renderedStore) Read(_ context.Context, ref inputs.Ref) (map[string][]byte, error) {
-	wanted := object.ID{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, s.namespace), Name: ref.Name}
-	for _, key := range s.tree.order {
-		for _, o := range cmp.Or(s.tree.sides[key], &side{}).Objects {
-			if (ref.Variables || ref.OfRelease) && o.ID() == wanted {
-				return inputs.DataOf(o.Content), nil
-			}
-		}
+	if !ref.Variables && !ref.OfRelease {
+		return nil, inputs.ErrUnknown
 	}
-	return nil, inputs.ErrUnknown
+	id := object.ID{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, s.namespace), Name: ref.Name}
+	data := s.tree.dataOf(id)
+	if data == nil {
+		data = s.tree.earlier.dataOf(id)
+	}
+	if _, wasUsed := s.tree.variables[id]; ref.Variables && !wasUsed {
+		s.tree.variables[id] = data
+	}
+	if data == nil {
+		return nil, inputs.ErrUnknown
+	}
+	return data, nil
 }
 
 // sharePolicy makes a head use its base's policy, and so that policy's cached results, if the two are the same.

@@ -62,13 +62,13 @@ func describeWrappers(wrappers []review.Wrapper) (lines []string) {
 	return lines
 }
 
-const fluxAdvice = "to look into Flux's objects, pass --expand flux, and with --base also -R"
+const fluxAdvice = "to look into Flux's objects, pass --expand flux -R"
 
 // adviceByWrapperKind says how to see inside the kinds that can be expanded.
 var adviceByWrapperKind = map[string]string{
 	string(v1alpha1.HelmRelease):   fluxAdvice,
 	string(v1alpha1.Kustomization): fluxAdvice,
-	string(v1alpha1.Application):   "to look into Argo CD's Applications, pass --expand argocd, and with --base also -R",
+	string(v1alpha1.Application):   "to look into Argo CD's Applications, pass --expand argocd -R",
 	v1alpha1.Kind:                  "to look into Syncs, pass -R with --base, or run diff --live on each one's folder",
 }
 

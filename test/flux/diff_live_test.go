@@ -3,6 +3,8 @@ package flux_test
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -124,6 +126,20 @@ func TestDiffLiveReadsAChildWithItsOwnRightsAndComparesTheOthersIfItFails(t *tes
 	l.wantText(fmt.Sprint(syncs["lacking"].Errors), "the ConfigMap absent does not exist")
 	l.wantChanges(syncs["b"], "added ConfigMap/b")
 	l.wantText(output, "no dry run, since its Namespace is new")
+}
+
+func TestDiffLiveDoesNotTakeAnObjectThatItMayNotReadForDeleted(t *testing.T) {
+	l := newLab(t)
+	l.Commit(files{"all.yaml": configMap("a", "1")})
+	l.sync(0)
+	file := filepath.Join(t.TempDir(), "sync.yaml")
+	manifest := "{apiVersion: gitops-ops.dev/v1alpha1, kind: Sync, metadata: {name: " + l.Name + "}, spec: {serviceAccountName: mistyped}}"
+	l.Must(os.WriteFile(file, []byte(manifest), 0o600))
+	report := l.Diff(1, "--live", "-f", file)
+	l.wantText(fmt.Sprint(report.Warnings), "it cannot be read", "mistyped")
+	if len(report.Drift) > 0 {
+		t.Errorf("got the drift %+v", report.Drift)
+	}
 }
 
 // Guarantee: Secrets.

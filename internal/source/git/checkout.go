@@ -77,15 +77,13 @@ func (c *Checkout) Branch(name string) string {
 	return ""
 }
 
-// HeadBranches returns the branch that is checked out, and then the default branch of origin, as far as they are known.
-func (c *Checkout) HeadBranches() (branches []string) {
-	for _, head := range []plumbing.ReferenceName{plumbing.HEAD, plumbing.NewRemoteHEADReferenceName(gogit.DefaultRemoteName)} {
-		ref, err := c.storage.Reference(head)
-		if err == nil && ref.Type() == plumbing.SymbolicReference {
-			branches = append(branches, c.Branch(ref.Target().String()))
-		}
+// BranchBehind returns the branch that a symbolic ref such as HEAD points at, or "".
+func (c *Checkout) BranchBehind(name string) string {
+	ref, err := c.storage.Reference(plumbing.ReferenceName(name))
+	if err != nil || ref.Type() != plumbing.SymbolicReference {
+		return ""
 	}
-	return branches
+	return c.Branch(ref.Target().String())
 }
 
 // Remotes returns the URLs that the clone knows.
