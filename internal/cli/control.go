@@ -224,7 +224,7 @@ func (a *app) delete() *cobra.Command {
 
 With --prune, the objects are deleted too, in reverse order, even if the Sync has prune: false.
 Deleting stored data still needs approval. The record stays until every object is gone,
-so approve the step and run the command again.`,
+so approve the step and run the command again, with --prune.`,
 		Example: `  gitops-ops delete platform
   gitops-ops delete platform --prune`,
 	}
@@ -235,11 +235,32 @@ so approve the step and run the command again.`,
 		if err != nil {
 			return err
 		}
+		if !prune {
+			a.warnOfAbandonedPrune(ctx, handle)
+		}
 		if sync != nil {
 			return a.deleteObject(ctx, handle, sync, prune, timeout)
 		}
 		return a.deleteRecord(ctx, handle, prune, timeout)
 	})
+}
+
+// warnOfAbandonedPrune names what is left if a deletion with --prune has begun, and is now ended without it.
+func (a *app) warnOfAbandonedPrune(ctx context.Context, handle control.Handle) {
+	current, _ := handle.Status(ctx) // the deletion reports a sync that cannot be read
+	if current.Revision != reconcile.Deletion {
+		return
+	}
+	var left []string
+	for _, step := range current.Steps {
+		if step.ID.Kind == status.PruneStep {
+			left = append(left, step.ID.Subject)
+		}
+	}
+	if len(left) > 0 {
+		a.warn("an earlier `delete --prune` has deleted some of its objects. Without --prune, these stay even if " +
+			"their deletion is approved: " + status.Abridge(strings.Join(left, ", ")))
+	}
 }
 
 // deleteRecord deletes a sync that has no Sync object. No controller runs such a sync, so this process does the work.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-ops/gitops-ops/internal/kube"
 	"github.com/gitops-ops/gitops-ops/internal/model/form"
@@ -139,7 +140,10 @@ func (e Evidence) Redactor(ctx context.Context, about object.ID, pod *corev1.Pod
 }
 
 // Events returns the newest Events about an object, newest first.
-func (e Evidence) Events(ctx context.Context, id object.ID, redactor object.Redactor) (events []Event, err error) {
+// Unless uid is "", it leaves out those about an earlier object of the same name.
+func (e Evidence) Events(
+	ctx context.Context, id object.ID, uid types.UID, redactor object.Redactor,
+) (events []Event, err error) {
 	const most = 15
 	about := fields.Set{"involvedObject.kind": id.Kind, "involvedObject.name": id.Name}
 	namespace := cmp.Or(id.Namespace, metav1.NamespaceDefault)
@@ -148,6 +152,9 @@ func (e Evidence) Events(ctx context.Context, id object.ID, redactor object.Reda
 		return nil, err
 	}
 	for _, each := range list.Items {
+		if uid != "" && cmp.Or(each.InvolvedObject.UID, uid) != uid {
+			continue
+		}
 		events = append(events, Event{
 			At:        cmp.Or(each.LastTimestamp.Time, each.EventTime.Time, each.CreationTimestamp.Time),
 			Reason:    each.Reason,

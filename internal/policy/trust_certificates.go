@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"bytes"
 	"slices"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/certs"
@@ -22,10 +23,21 @@ func (r *domainResolver) checkCertificates(resolved policydata.Domain, users []i
 		if err != nil {
 			r.deny(index, r.origin.Position, "%v", err)
 		} else if roots != nil && !chain.EverChainsTo(roots) {
-			r.deny(index, r.origin.Position, "%s, issued by %q, chains to no root in %s",
-				chain, chain[0].Issuer.String(), resolved.Bundle)
+			r.deny(index, r.origin.Position, "%s, issued by %q, chains to no root in %s%s",
+				chain, chain[0].Issuer.String(), resolved.Bundle, adviseOnNamesake(chain, roots))
 		}
 	}
+}
+
+// adviseOnNamesake returns "" unless a root has the name of the chain's last issuer, as after a rotation.
+func adviseOnNamesake(chain certs.Chain, roots certs.Roots) string {
+	last := chain[len(chain)-1]
+	for _, root := range roots {
+		if bytes.Equal(root.RawSubject, last.RawIssuer) && last.CheckSignatureFrom(root) != nil {
+			return "; a root there has that name but did not sign it, so issue the certificate again from that root"
+		}
+	}
+	return ""
 }
 
 // checkBundle denies an invalid bundle, and returns the bundle's roots. It returns nil if the bundle is not in git.

@@ -46,7 +46,7 @@ func TestBadMaterialInGitIsDeniedByItsSubjectAndNeverQuoted(t *testing.T) {
 	alone, _, _ := strings.Cut(orphan.PEM, "\n-----BEGIN")
 	good := leafOf(leaf.PEM, leaf.KeyPEM)
 	for objects, want := range map[string]string{
-		bundleOf(namesake.PEM) + good:                        `"CN=leaf" (…), issued by "CN=root", chains to no root in ConfigMap/shop/roots`,
+		bundleOf(namesake.PEM) + good:                        `"CN=leaf" (…), issued by "CN=root", chains to no root in ConfigMap/shop/roots; a root there has that name but did not sign it, so issue the certificate again from that root`,
 		bundleOf(root.PEM) + leafOf(alone, orphan.KeyPEM):    `"CN=orphan" (…), issued by "CN=middle", chains to no root in ConfigMap/shop/roots`,
 		bundleOf(root.PEM) + leafOf(leaf.PEM, root.KeyPEM):   `tls.key is not the key of "CN=leaf" (…)`,
 		bundleOf(root.PEM) + leafOf(leaf.KeyPEM, leaf.PEM):   "tls.crt has a block, number 1, that is no certificate",

@@ -113,3 +113,14 @@ func TestAStatusDoesNotAskForAnApprovalThatWasJustGiven(t *testing.T) {
 		}
 	}
 }
+
+func TestNoPodIsBlamedWhileARootWaitsToBeRetired(t *testing.T) {
+	domain := status.Trust{Name: "db", Stage: status.Retire, HeldBy: []string{"Pod/a/db-0"}}
+	approval := status.Wait(status.RetireStep.ID("db"), "approval", "")
+	if got, want := describeStage(domain, []status.Step{approval}), "db: retire, which waits for approval"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+	if got, want := describeStage(domain, nil), "db: retire, held up by Pod/a/db-0"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

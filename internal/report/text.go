@@ -177,7 +177,7 @@ func writeDetails(text *strings.Builder, current status.Status) {
 	}
 	detail("run by", current.RunBy)
 	for _, domain := range current.Trust {
-		detail("trust", describeStage(domain))
+		detail("trust", describeStage(domain, current.Steps))
 		for _, root := range domain.Roots {
 			label := "root"
 			if root.Old {
@@ -196,8 +196,14 @@ func writeDetails(text *strings.Builder, current status.Status) {
 	}
 }
 
-func describeStage(domain status.Trust) string {
+func describeStage(domain status.Trust, steps []status.Step) string {
 	text := domain.Name + ": " + string(domain.Stage)
+	for _, step := range steps {
+		// Until the old roots may go, no pod is to blame for having them.
+		if step.ID == status.RetireStep.ID(domain.Name) && domain.Stage == status.Retire {
+			return text + ", which waits for " + step.WaitsFor
+		}
+	}
 	if len(domain.HeldBy) > 0 {
 		text += ", held up by " + strings.Join(domain.HeldBy, ", ")
 	}

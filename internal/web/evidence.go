@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/gitops-ops/gitops-ops/internal/control"
 	"github.com/gitops-ops/gitops-ops/internal/model/object"
@@ -45,15 +46,16 @@ func (r *request) evidenceOf(id object.ID, entries []*plan.Entry) *evidence {
 	if err != nil {
 		return found.lacking("Events and logs are not shown, since " + err.Error())
 	}
+	var uid types.UID
 	if pod != nil {
-		found.Pod = pod.Name
+		found.Pod, uid = pod.Name, pod.UID
 		id = object.ID{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name}
 		r.addLogs(found, reader, pod, redactor)
 	}
 	if !r.may(right{Verb: "list", Resource: "events", Namespace: cmp.Or(id.Namespace, "default")}) {
 		return found.lacking("You may not list the events of this namespace.")
 	}
-	found.Events, err = reader.Events(ctx, id, redactor)
+	found.Events, err = reader.Events(ctx, id, uid, redactor)
 	if err != nil {
 		return found.lacking("Its events cannot be read: " + err.Error())
 	}

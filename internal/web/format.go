@@ -69,7 +69,7 @@ var tones = map[string]string{
 	string(status.Steady): "ready", string(status.Distribute): "working", string(status.Switch): "working",
 	string(status.Retire): "working", string(status.Repair): "failed",
 
-	"healthy": "ready", "unhealthy": "failed", "overdue": "failed",
+	"healthy": "ready", "unhealthy": "failed", "overdue": "failed", "halted": "failed",
 }
 
 // badgeOf takes a phase, a step's state, an outcome, a stage or a lock's cause.

@@ -96,11 +96,17 @@ func isStale(known *control.Known) bool {
 }
 
 func (r *request) syncRowOf(known *control.Known) syncRow {
+	message := known.Status.Message
+	for _, domain := range known.Status.Trust {
+		if domain.Stage != status.Steady {
+			message += "; trust " + domain.Name + " is at the stage " + string(domain.Stage)
+		}
+	}
 	return syncRow{
 		Status:  known.Status,
 		Address: r.Address(syncPath(known.Sync)),
 		Commit:  revisionLink(known, known.Status.Revision),
-		Note:    known.Status.Headline(known.Status.Message),
+		Note:    known.Status.Headline(message),
 		IsStale: isStale(known),
 	}
 }

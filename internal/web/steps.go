@@ -54,6 +54,9 @@ func (r *request) stepRowOf(n *cause.Node, depth int) stepRow {
 	if n.IsOverdue {
 		row.Badge = badgeOf("overdue")
 	}
+	if n.IsHalted {
+		row.Badge = badgeOf("halted")
+	}
 	for _, other := range n.Alike {
 		row.Alike = append(row.Alike, r.syncLink(other.Sync))
 	}

@@ -173,3 +173,13 @@ func TestAPipeGetsPlainLinesWhateverTheRepositoryHolds(t *testing.T) {
 		t.Errorf("the output has control characters: %q", output)
 	}
 }
+
+func TestAPlainDeleteAfterAnUnfinishedPruneNamesWhatStays(t *testing.T) {
+	h := setUp(t)
+	h.Apply(storageClass)
+	h.Commit(files{"all.yaml": stream(configMap("settings", "1"), claim("data"))})
+	h.Sync(0)
+	h.Run(1, "delete", "app", "--prune")
+	h.Run(0, "delete", "app").Says("has deleted some of its objects", "is approved: PersistentVolumeClaim/$NS/data\n")
+	h.WantPresent("pvc/data")
+}

@@ -1,6 +1,7 @@
 package sync_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -51,6 +52,7 @@ func TestAPodThatIsLostDuringAHaltedRollReturnsHealthy(t *testing.T) {
 	drain(h, "db-0")
 	h.Run(0, "resume", h.Name)
 	h.AwaitStep("member:db/db-2", status.Waiting, "left for diagnosis")
+	h.AwaitStatus("a need for a person", func(s status.Status) bool { return slices.ContainsFunc(s.Steps, status.Step.NeedsPerson) })
 	drain(h, "db-1")
 	h.WantField("pod/db-2", ".metadata.uid", failed)
 

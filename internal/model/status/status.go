@@ -36,6 +36,8 @@ type Step struct {
 	BlockedBy StepID `json:"blockedBy,omitzero"`
 	// IsOverdue marks a wait that has outlasted the timeout.
 	IsOverdue bool `json:"isOverdue,omitempty"`
+	// IsHalted marks the wait for a member that has crashed, and so halted its roll. It does not stall before the timeout.
+	IsHalted bool `json:"isHalted,omitempty"`
 	// Until is the end of a wait that is only for time to pass. Such a wait never stalls.
 	Until time.Time `json:"until,omitzero"`
 	// Approvable is set if `approve` would let the step proceed.
@@ -136,7 +138,9 @@ func (s Step) HasTimedOut(timeout time.Duration, now time.Time) bool {
 }
 
 // NeedsPerson reports whether the step will not finish by itself, or has taken too long.
-func (s Step) NeedsPerson() bool { return s.State == Failed || s.State == Held || s.IsOverdue }
+func (s Step) NeedsPerson() bool {
+	return s.State == Failed || s.State == Held || s.IsOverdue || s.IsHalted
+}
 
 // NewlyNeedsPerson reports whether a step needs a person, and did not in an earlier status.
 func (s Status) NewlyNeedsPerson(earlier Status) bool {

@@ -101,8 +101,9 @@ func (p *pass) reportHealth() {
 		} else if m.Leaving && !p.isNeededForLeave(m) {
 			continue
 		}
-		text := "waits to be " + goal + ": " + m.unhealthyReason + p.describeFailedRoll(m)
-		step := p.memberStep(p.healthStepID(m), m, status.Waiting, text)
+		failedRoll := p.describeFailedRoll(m)
+		step := p.memberStep(p.healthStepID(m), m, status.Waiting, "waits to be "+goal+": "+m.unhealthyReason+failedRoll)
+		step.IsHalted = failedRoll != "" && m.Crashed
 		step.WaitsFor = m.Name + " to be " + goal
 		step.LastSeen = m.unhealthyReason
 		p.report(step)

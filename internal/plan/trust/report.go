@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/gitops-ops/gitops-ops/internal/model/certs"
@@ -212,28 +213,29 @@ func (p *pass) reportRetainedRoots() {
 	if p.unknownHolder != nil {
 		return
 	}
+	// One approval retires every unused root, so the step names them all.
+	var unused []string
+	var overlapEnd time.Time
 	for _, root := range p.retainedRoots {
-		unusedSince, isUnused := p.next.Record[certs.Fingerprint(root)]
-		if !isUnused {
-			continue
+		if unusedSince, isUnused := p.next.Record[certs.Fingerprint(root)]; isUnused {
+			unused = append(unused, "the old root "+certs.Describe(root))
+			overlapEnd = slices.MaxFunc([]time.Time{overlapEnd, unusedSince.Add(p.MinOverlap)}, time.Time.Compare)
 		}
-		var step status.Step
-		end := unusedSince.Add(p.MinOverlap)
-		switch {
-		case p.Now.Before(end):
-			lastSeen := "the old root " + certs.Describe(root) + " stays until " + formatTime(end)
-			step = status.Wait(p.retireStepID(), "minOverlap to pass", lastSeen)
-			step.Until = end.UTC()
-		case p.Manual:
-			lastSeen := "nothing needs the old root " + certs.Describe(root) + `, and retire is "manual"`
-			step = status.Wait(p.retireStepID(), "approval", lastSeen)
-			step.State = status.Held
-		default:
-			continue
-		}
-		step.Approvable = true
-		p.report(step)
 	}
+	roots := strings.Join(unused, " and ")
+	var step status.Step
+	switch {
+	case p.Now.Before(overlapEnd):
+		step = status.Wait(p.retireStepID(), "minOverlap to pass", "it keeps "+roots+" until "+formatTime(overlapEnd))
+		step.Until = overlapEnd.UTC()
+	case p.Manual && len(unused) > 0:
+		step = status.Wait(p.retireStepID(), "approval", "no pod that this sync sees needs "+roots+`, and retire is "manual"`)
+		step.State = status.Held
+	default:
+		return
+	}
+	step.Approvable = true
+	p.report(step)
 }
 
 func formatTime(at time.Time) string { return at.UTC().Format(time.RFC3339) }
