@@ -51,7 +51,9 @@ func TestAChildThatDependsOnItsParentIsACycleOnlyWhileTheParentWaitsForIt(t *tes
 	l.awaitReady(revision, "a", "b")
 
 	l.patch("root", `{"spec":{"dependsOn":[{"name":"a"}]}}`)
-	l.Commit(tree("2"))
+	l.AwaitField("sync/root -n $NS-sync", ".status.observedGeneration", "3")
+	// A commit that leaves the root's own objects as they are would wait for nothing.
+	l.Commit(tree("2").With(files{"root/own.yaml": configMap("own", "1")}))
 	l.await("root", v1alpha1.ReasonDependencyNotReady, "makes a cycle: $NS-sync/root → $NS-sync/a → $NS-sync/root")
 }
 
