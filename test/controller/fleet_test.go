@@ -92,6 +92,7 @@ func TestDependsOnIsSatisfiedAtTheSameCommitAndNeedsNoWorker(t *testing.T) {
 	l.awaitReady(l.Commit(tree("manual", "3")), "app")
 
 	l.patch("db", `{"spec":{"dependsOn":[{"name":"app"}]}}`)
+	l.AwaitField("sync/db -n $NS-sync", ".status.observedGeneration", "2")
 	revision = l.Commit(tree("2", "4"))
 	l.await("db", v1alpha1.ReasonDependencyNotReady, "makes a cycle")
 	l.For("db").Approve("dependsOn:$NS-sync/app")
